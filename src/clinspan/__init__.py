@@ -1,0 +1,22 @@
+"""Find clinical entities in text, with whether each is negated, possible, hypothetical, past or someone else's."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from clinspan.document import Document, Entity
+from clinspan.errors import ClinspanError
+from clinspan.version import __version__
+
+if TYPE_CHECKING:
+    from clinspan.tagger import Tagger, load
+
+__all__ = ["ClinspanError", "Document", "Entity", "Tagger", "__version__", "load"]
+
+# Imported on first use, so that a command such as `clinspan --help` does not wait for the libraries behind them.
+_LAZY = {"Tagger": "clinspan.tagger", "load": "clinspan.tagger"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'clinspan' has no attribute '{name}'")
+    return getattr(import_module(_LAZY[name]), name)

@@ -1,0 +1,1 @@
+"""Tokens, windows, and the alignment of spans with tokens."""
