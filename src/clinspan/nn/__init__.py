@@ -1,0 +1,1 @@
+"""The network, in torch: embeddings, an encoder, and heads."""

@@ -1,0 +1,73 @@
+"""A transformer from the Hugging Face hub or a folder, frozen or fine-tuned."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils import logging
+
+from clinspan.errors import RecipeError
+from clinspan.features.transformer import CASES, WordPieces
+from clinspan.nn.embeddings import Embedding
+from clinspan.recipe.embeddings import TransformerConfig
+
+
+class Transformer(Embedding):
+    def __init__(self, model: Any, config: TransformerConfig) -> None:
+        super().__init__()
+        if getattr(model, "pooler", None) is not None:
+            model.pooler = None
+        self.model = model.requires_grad_(not config.frozen)
+        self.width = model.config.hidden_size
+        self.frozen = config.frozen
+        self.case = None
+        if config.case_feature and not config.frozen:
+            self.case = nn.Embedding(CASES, model.get_input_embeddings().embedding_dim)
+            nn.init.zeros_(self.case.weight)
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(mode and not self.frozen)
+
+    def encode(self, features: Mapping[str, Tensor], mask: Tensor | None) -> Tensor:
+        inputs = self.model.get_input_embeddings()(features["ids"])  # [batch, pieces, width]
+        if self.case is not None:
+            inputs = inputs + self.case(features["case"])
+        attended = None if mask is None else features["attended"]
+        pieces = self.model(inputs_embeds=inputs, attention_mask=attended).last_hidden_state
+        # A word's last piece often holds its kind ("-itis", "-mab"), so both ends speak for it.
+        if mask is None:
+            return (pieces[:, features["first"][0]] + pieces[:, features["last"][0]]) / 2
+        rows = torch.arange(len(pieces), device=pieces.device).unsqueeze(1)
+        return (pieces[rows, features["first"]] + pieces[rows, features["last"]]) / 2
+
+    def save(self, folder: Path) -> None:
+        self.model.config.to_json_file(folder / "config.json")
+
+
+def create(config: TransformerConfig, words: Counter[str]) -> tuple[WordPieces, Transformer]:
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    case = {} if config.lowercase is None else {"do_lower_case": config.lowercase}
+    try:
+        settings = AutoConfig.from_pretrained(config.name)
+        # Dropout on attention costs a fifth of a step on a CPU, as it rules out the fused kernel.
+        for key, rate in (("hidden_dropout_prob", config.dropout), ("attention_probs_dropout_prob", 0.0)):
+            if hasattr(settings, key):
+                setattr(settings, key, rate)
+        tokenizer = AutoTokenizer.from_pretrained(config.name, **case).backend_tokenizer
+        model = AutoModel.from_pretrained(config.name, config=settings, dtype=torch.float32)
+    except (OSError, ValueError) as error:
+        raise RecipeError(
+            f"the transformer '{config.name}' could not be loaded ({str(error).splitlines()[0]}) "
+            "Name another, or a folder, with --set transformer=NAME"
+        ) from error
+    return WordPieces(Tokenizer.from_str(tokenizer.to_str())), Transformer(model, config)
+
+
+def restore(config: TransformerConfig, featurizer: WordPieces, folder: Path) -> Transformer:
+    return Transformer(AutoModel.from_config(AutoConfig.from_pretrained(folder), dtype=torch.float32), config)

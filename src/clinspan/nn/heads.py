@@ -1,0 +1,78 @@
+"""The heads of one scheme: entities, and each attribute."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from clinspan.nn.batch import UNKNOWN, Targets
+from clinspan.nn.crf import CRF
+from clinspan.recipe import Recipe
+from clinspan.recipe.tables import AttributeConfig
+from clinspan.scheme import Attribute, Scheme
+from clinspan.tags import OUTSIDE, attribute_tags, tag_count
+
+
+class AttributeHead(nn.Module):
+    """Scores for each token. The three kinds of head differ in their loss and in how a span's scores are pooled."""
+
+    value_tags: Tensor
+
+    def __init__(self, width: int, entity_tags: int, attribute: Attribute, config: AttributeConfig) -> None:
+        super().__init__()
+        self.kind = config.head
+        self.weight = config.weights.get(attribute.name, config.weight)
+        table = attribute_tags(len(attribute.values), prefixed=config.prefixed, tag_default=config.tag_default)
+        self.register_buffer("value_tags", torch.from_numpy(table[0].copy()), persistent=False)
+        tags = int(table.max()) + 1
+        self.linear = nn.Linear(width, tags)
+        # A linear layer over [state; one-hot entity tag] is a linear layer over the state plus a row of a table.
+        # Kept apart, the row can be added after the entities are decoded, outside the ONNX graph.
+        self.forcing = nn.Parameter(torch.zeros(entity_tags, tags)) if config.teacher_forcing else None
+        self.crf = CRF(tags, prefixed=config.prefixed) if config.head == "crf" else None
+
+    def loss(self, scores: Tensor, targets: Targets, index: int, mask: Tensor) -> Tensor:
+        """The negative log likelihood, summed over the batch. scores: [batch, tokens, tags]"""
+        if self.forcing is not None:
+            scores = scores + self.forcing[targets.entity_tags.clamp(min=OUTSIDE)]
+        tags = targets.attribute_tags[..., index]
+        if self.crf is not None:
+            return -self.crf.log_likelihood(scores, allowed_tags(tags, scores.shape[2]), mask).sum()
+        if self.kind == "softmax":
+            return functional.cross_entropy(scores.transpose(1, 2), tags, ignore_index=UNKNOWN, reduction="sum")
+        row, start, end = targets.spans.unbind(1)
+        sums = functional.pad(scores[..., self.value_tags].cumsum(1), (0, 0, 1, 0))  # [batch, 1 + tokens, values]
+        means = (sums[row, end] - sums[row, start]) / (end - start).unsqueeze(1)
+        return functional.cross_entropy(means, targets.span_values[:, index], ignore_index=UNKNOWN, reduction="sum")
+
+
+class SchemeHeads(nn.Module):
+    exportable = True
+
+    def __init__(self, width: int, scheme: Scheme, recipe: Recipe) -> None:
+        super().__init__()
+        tags = tag_count(len(scheme.labels))
+        self.weight = recipe.entities.weight
+        self.linear = nn.Linear(width, tags)
+        self.crf = CRF(tags)
+        self._attributes = [AttributeHead(width, tags, attribute, recipe.attributes) for attribute in scheme.attributes]
+        self.attributes = nn.ModuleList(self._attributes)
+
+    def forward(self, states: Tensor) -> list[Tensor]:
+        """[batch, tokens, tags] for the entities, then for each attribute. No gold tag can reach these."""
+        return [self.linear(states), *(head.linear(states) for head in self._attributes)]
+
+    def loss(self, states: Tensor, targets: Targets, mask: Tensor) -> Tensor:
+        """The weighted sum of the heads' negative log likelihoods, summed over the batch."""
+        emissions, *attribute_scores = self(states)
+        allowed = allowed_tags(targets.entity_tags, emissions.shape[2])
+        allowed |= (targets.entity_tags == OUTSIDE).unsqueeze(2) & targets.outside
+        total = -self.weight * self.crf.log_likelihood(emissions, allowed, mask).sum()
+        for index, (head, scores) in enumerate(zip(self._attributes, attribute_scores, strict=True)):
+            total = total + head.weight * head.loss(scores, targets, index, mask)
+        return total
+
+
+def allowed_tags(tags: Tensor, count: int) -> Tensor:
+    """[batch, tokens] to [batch, tokens, count]: the gold tag, or every tag where it is unknown."""
+    tags = tags.unsqueeze(2)
+    return (tags == torch.arange(count, device=tags.device)) | (tags == UNKNOWN)
