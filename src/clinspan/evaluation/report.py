@@ -1,0 +1,77 @@
+"""All the scores of an evaluation, as one JSON-ready report. docs/evaluation.md describes its keys."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinspan.document import Document
+from clinspan.evaluation.matching import FOUND, GOLD, RECALLED, RIGHT, confusions, count_matches
+from clinspan.evaluation.reliability import by_threshold, calibration_errors
+from clinspan.scheme import Scheme
+
+Pair = tuple[Document, Document]
+"""Gold, then predicted."""
+
+_CONFUSIONS = 15
+
+
+def score(pairs: Sequence[Pair], scheme: Scheme, *, resamples: int = 1000) -> dict[str, Any]:
+    """Percentages. The 95% intervals of F1 come from resampling whole documents, whose errors are not independent."""
+    each = [count_matches(gold.entities, found.entities, scheme) for gold, found in pairs]
+    keys = sorted({("entities",), ("overlap",), *(key for counts in each for key in counts)})
+    columns = {key: column for column, key in enumerate(keys)}
+    table = np.zeros((len(pairs), len(keys), 4))  # [documents, measures, counts]
+    for row, counts in zip(table, each, strict=True):
+        for key, values in counts.items():
+            row[columns[key]] = values
+    totals = table.sum(0)
+    precision, recall, f1 = _rates(totals)
+    intervals = _intervals(table, resamples) if resamples and pairs else None
+    report: dict[str, Any] = {"scheme": scheme.name, "documents": len(pairs), "labels": {}, "end_to_end": {}}
+    for key, column in columns.items():
+        place = report
+        for part in key:
+            place = place.setdefault(part, {})
+        place |= {
+            name: round(float(rate[column]), 1)
+            for name, rate in (("f1", f1), ("precision", precision), ("recall", recall))
+        }
+        place |= {"gold": int(totals[column, GOLD]), "found": int(totals[column, FOUND])}
+        if intervals is not None:
+            place["interval"] = [round(float(end), 1) for end in intervals[:, column]]
+    errors = Counter(error for gold, found in pairs for error in confusions(gold.entities, found.entities))
+    report["confusions"] = [
+        {"kind": kind, "gold": gold, "found": found, "count": count}
+        for (kind, gold, found), count in errors.most_common(_CONFUSIONS)
+    ]
+    return report | {"calibration_error": calibration_errors(pairs), "thresholds": by_threshold(pairs)}
+
+
+def headline(pairs: Sequence[Pair], scheme: Scheme) -> dict[str, float]:
+    """Entity F1 and, if the gold has any, the end-to-end micro F1 of the attribute values that are not defaults."""
+    unusual = {f"{attribute.name}={value}" for attribute in scheme.attributes for value in attribute.values[1:]}
+    totals = np.zeros((2, 4))
+    for gold, found in pairs:
+        for key, counts in count_matches(gold.entities, found.entities, scheme).items():
+            if key == ("entities",):
+                totals[0] += counts
+            elif key[0] == "end_to_end" and key[1] in unusual:
+                totals[1] += counts
+    entities, attributes = _rates(totals)[2].round(2).tolist()
+    return {"entities": entities} | ({"attributes": attributes} if totals[1, GOLD] else {})
+
+
+def _rates(counts: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+    """[measures, counts] to precision, recall and F1, each [measures]."""
+    precision = counts[:, RIGHT] / counts[:, FOUND].clip(1)
+    recall = counts[:, RECALLED] / counts[:, GOLD].clip(1)
+    return 100 * precision, 100 * recall, 100 * (2 * precision * recall / (precision + recall).clip(1e-12))
+
+
+def _intervals(table: NDArray[np.float64], resamples: int) -> NDArray[np.float64]:
+    random = np.random.default_rng(0)
+    draws = (np.bincount(random.integers(len(table), size=len(table)), minlength=len(table)) for _ in range(resamples))
+    return np.percentile([_rates(np.tensordot(draw, table, 1))[2] for draw in draws], (2.5, 97.5), axis=0)

@@ -1,0 +1,92 @@
+"""JSON Lines, the native format: one document a line."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+from clinspan.document import ID_FIELDS, MAX_CHARACTERS, TEXT_FIELDS, Document
+from clinspan.errors import RecordError
+from clinspan.formats.base import ReadOptions, Record, Source, WriteOptions, undecodable
+
+# The longest note with every character escaped as a surrogate pair, and room for its entities.
+_MAX_LINE = 20 * MAX_CHARACTERS
+_STRAY_BYTES = re.compile("[\udc80-\udcff\x00]")
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[Record]:
+    for number, record in read_objects(source, options):
+        if isinstance(record, RecordError):
+            yield record
+            continue
+        try:
+            yield _document(record, f"{source.id}:{number}", options)
+        except RecordError as error:
+            named = f" (id {record['id']})" if isinstance(record.get("id"), str | int) else ""
+            yield RecordError(f"{source}, line {number}{named}: {error}")
+
+
+def read_objects(source: Source, options: ReadOptions) -> Iterator[tuple[int, dict[str, Any] | RecordError]]:
+    """Each line's number, with its JSON object or the reason why it has none. Empty lines are passed over."""
+    # Stray bytes are let through and looked for afterwards, so that they fail their own line only.
+    with source.open_text(options.encoding, errors="surrogateescape", newline=None) as lines:
+        for number, line in enumerate(iter(lambda: lines.readline(_MAX_LINE), ""), 1):
+            where = f"{source}, line {number}"
+            if len(line) == _MAX_LINE:
+                while line and not line.endswith("\n"):
+                    line = lines.readline(_MAX_LINE)
+                yield number, RecordError(f"{where}: the note is over the limit of {MAX_CHARACTERS:,} characters")
+            elif _STRAY_BYTES.search(line):
+                yield number, undecodable(where, options.encoding)
+            elif line := line.lstrip("\ufeff").strip():
+                yield number, _parse(line, where)
+
+
+def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
+    for document in documents:
+        stream.write(encode_line(document.to_dict()))
+
+
+def encode_line(record: Any) -> bytes:
+    """One line of JSON. Characters that some readers take for a line's end are escaped."""
+    line = json.dumps(record, ensure_ascii=False, default=str)
+    for mark in "\x85\u2028\u2029":
+        line = line.replace(mark, f"\\u{ord(mark):04x}")
+    return line.encode(errors="backslashreplace") + b"\n"
+
+
+def _parse(line: str, where: str) -> dict[str, Any] | RecordError:
+    try:
+        record = json.loads(line, strict=False)
+    except json.JSONDecodeError as error:
+        return RecordError(f"{where}: not JSON ({error.msg}, column {error.colno}); each line must be one object")
+    except (RecursionError, ValueError):
+        return RecordError(f"{where}: the JSON is nested too deeply or has a number that is too long")
+    return record if isinstance(record, dict) else RecordError(f"{where}: not a JSON object")
+
+
+def _document(record: dict[str, Any], default_id: str, options: ReadOptions) -> Document:
+    text_field = _field(record, options.text_column, TEXT_FIELDS)
+    id_field = _field(record, options.id_column, ID_FIELDS)
+    if text_field is None:
+        raise RecordError(f"no field '{options.text_column or 'text'}'; name the note's field with --text-column")
+    if id_field is None and options.id_column:
+        raise RecordError(f"no field '{options.id_column}'")
+    fields = {key: value for key, value in record.items() if key not in (text_field, id_field)}
+    # Fields that the chosen ones displace are the user's data too.
+    displaced: dict[str, Any] = {key: fields.pop(key) for key in ("id", "text") if key in fields}
+    if not options.annotations:
+        fields.pop("entities", None)
+    identifier = record[id_field] if id_field else None
+    document = Document.from_dict(fields | {"text": record[text_field], "id": identifier})
+    document.id = default_id if identifier is None else identifier
+    document.meta |= displaced
+    return document
+
+
+def _field(record: dict[str, Any], chosen: str | None, usual: tuple[str, ...]) -> str | None:
+    for name in (chosen,) if chosen else usual:
+        found = name if name in record else next((key for key in record if key.strip().lower() == name.lower()), None)
+        if found is not None:
+            return found
+    return None
