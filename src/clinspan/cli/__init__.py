@@ -1,0 +1,43 @@
+"""The command line. Each command has a module, which imports its heavy libraries only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from clinspan.cli import evaluate, tag, train
+from clinspan.cli.messages import FAILED, say
+from clinspan.errors import ClinspanError
+from clinspan.version import __version__
+
+# A traceback with its local variables would show note text.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(tag.tag)
+app.command()(evaluate.evaluate)
+app.command()(train.train)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"clinspan {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find problems, tests, medications and procedures in clinical notes, with the status of each."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="clinspan")
+    except ClinspanError as error:
+        say(f"error: {error}")
+        sys.exit(FAILED)
+    except OSError as error:
+        say(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
+        sys.exit(FAILED)

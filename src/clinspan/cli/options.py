@@ -1,0 +1,20 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Model = Annotated[Path | None, Option("--model", metavar="DIR", help="A model folder, in place of the default model.")]
+SchemeName = Annotated[
+    str | None,
+    Option("--scheme", metavar="NAME", help="The label set. The default model has clinical, case-report and disease."),
+]
+KeepSpans = Annotated[
+    bool, Option("--keep-spans", help="Keep the input's spans and labels, and predict only their attributes.")
+]
+From = Annotated[str | None, Option("--from", metavar="FORMAT", help="The input's format, if its name does not tell.")]
+To = Annotated[str | None, Option("--to", metavar="FORMAT", help="The output's format, if its name does not tell.")]
+Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="The input's text encoding.")]
+TextColumn = Annotated[str | None, Option("--text-column", metavar="C", help="The column or field with the note.")]
+IdColumn = Annotated[str | None, Option("--id-column", metavar="C", help="The column or field with the note's id.")]

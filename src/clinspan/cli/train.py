@@ -1,0 +1,93 @@
+"""clinspan train"""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clinspan.cli import options
+from clinspan.cli.messages import Messages, say
+from clinspan.errors import InputError, needs_extra
+
+NEW_SCHEME = "custom"
+
+
+def train(
+    train_paths: Annotated[
+        list[str],
+        typer.Option(
+            "--train", metavar="[SCHEME=]PATH", help="Annotated files or folders to learn from; may be repeated."
+        ),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The model folder to write.")],
+    recipe_name: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[RECIPE]", help="A TOML file or a shipped recipe's name. Without one, a model is fine-tuned."
+        ),
+    ] = None,
+    dev_paths: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--dev", metavar="[SCHEME=]PATH", help="Annotated data that chooses the best epoch and calibrates scores."
+        ),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Override a recipe's value by its dotted key."),
+    ] = None,
+    model: options.Model = None,
+    scheme: Annotated[
+        str | None, typer.Option("--scheme", metavar="NAME", help="The scheme of paths that name none.")
+    ] = None,
+    source_format: options.From = None,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Train a model, or fine-tune one on your annotations. After an interruption, the same command resumes."""
+    from rich.console import Console
+
+    from clinspan.bundle import Bundle
+    from clinspan.formats.base import ReadOptions
+    from clinspan.formats.reading import read_documents
+    from clinspan.recipe import load_recipe
+
+    if recipe_name and model:
+        raise InputError("give a recipe to train from, or --model to fine-tune, not both")
+    recipe = load_recipe(recipe_name, overrides or ()) if recipe_name else None
+    with needs_extra("train", "training"):
+        from clinspan.training import finetune, run
+        from clinspan.training.monitor import Monitor
+
+    reading = ReadOptions(format=source_format, encoding=encoding, notice=Messages().notice)
+    data: dict[str, run.Splits] = defaultdict(run.Splits)
+    for name, path in map(_split, train_paths):
+        data[name].train += read_documents([path], reading)
+        data[name].sources.append(Path(path).name)
+    for name, path in map(_split, dev_paths or ()):
+        data[name].dev += read_documents([path], reading)
+    base = None
+    if recipe is None:
+        base = Bundle.open(model)
+        recipe = finetune.fine_tuning_recipe(base.manifest, overrides or ())
+        taken = {own.name for own in base.manifest.schemes}
+        free = next(
+            name for name in (NEW_SCHEME, *(f"{NEW_SCHEME}-{n + 2}" for n in range(len(taken)))) if name not in taken
+        )
+        known = finetune.covering_scheme(base.manifest, data[""].train) if "" in data else None
+        scheme = scheme or known or free
+    scheme = scheme or next(iter(recipe.schemes), NEW_SCHEME)
+    if "" in data and scheme in data:
+        raise InputError(f"some paths name the scheme '{scheme}' and some imply it: write {scheme}= before all of them")
+    named = {name or scheme: splits for name, splits in data.items()}
+    manifest = run.train(recipe, named, output, Monitor(Console(stderr=True)), base)
+    for name, scores in manifest.scores.items():
+        listed = ", ".join(f"{measure} {value:.1f}" for measure, value in scores["dev"].items())
+        say(f"{name}: dev F1 of the saved model: {listed}")
+    say(f"saved {output}; tag with: clinspan tag --model {output} INPUT")
+
+
+def _split(argument: str) -> tuple[str, str]:
+    """The scheme, which may be empty, and the path."""
+    name, equals, path = argument.partition("=")
+    return (name, path) if equals and not Path(argument).exists() else ("", argument)

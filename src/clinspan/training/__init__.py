@@ -1,0 +1,1 @@
+"""Training: corpus, examples, the loop, and the finished model folder."""

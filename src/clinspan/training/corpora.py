@@ -1,0 +1,97 @@
+"""The user's annotated files, made ready for training, with a report of what cannot be learned from them."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from random import Random
+
+from clinspan.document import Document, Entity
+from clinspan.errors import InputError, RecipeError, suggest
+from clinspan.recipe import Recipe
+from clinspan.text.alignment import flatten, token_range
+from clinspan.text.tokens import tokenize
+from clinspan.training.tasks import Corpus
+
+_FEW = 20
+_SHOWN = 3
+_HELD_OUT = 10
+
+
+def prepare_corpus(
+    name: str, train: Sequence[Document], dev: Sequence[Document], recipe: Recipe, say: Callable[[str], None]
+) -> Corpus:
+    """Apply the scheme's conventions and report on the spans. Without `dev`, a tenth of `train` is held out."""
+    conventions = recipe.conventions(name)
+    train, dev = ([conventions.apply(document) for document in split] for split in (train, dev))
+    for line in inspect(train):
+        say(f"{name}: {line}")
+    if misplaced := sum(not document.holds(entity) for document in dev for entity in document.entities):
+        say(f"{name}: dev spans whose offsets miss their text are left out: {misplaced}")
+    train, dev = ([_placed(document) for document in split if document.text.strip()] for split in (train, dev))
+    scheme = conventions.scheme(name, train)
+    if not scheme.labels:
+        raise InputError(f"the training data of the scheme '{name}' has no usable spans")
+    known = [attribute.name for attribute in scheme.attributes]
+    for attribute in (*(conventions.attributes or ()), *conventions.values):
+        if attribute not in known:
+            raise RecipeError(f"schemes.{name}: the corpus has no attribute '{attribute}'; {suggest(attribute, known)}")
+    for label in conventions.labels or ():
+        if label not in scheme.labels:
+            say(f"{name}: the corpus has no span with the label '{label}'")
+    if not dev and len(train) >= _HELD_OUT:
+        Random(recipe.training.seed).shuffle(train)
+        train, dev = train[len(train) // _HELD_OUT :], train[: len(train) // _HELD_OUT]
+        say(f"{name}: no dev data, so {len(dev)} of the training documents are held out to choose the best epoch")
+    elif not dev:
+        dev = train
+        say(f"{name}: no dev data and too few documents to hold any out, so dev scores are on the training data")
+    return Corpus(scheme, train, dev)
+
+
+def inspect(documents: Sequence[Document]) -> list[str]:
+    """One line for each kind of fault in the spans. They give ids and offsets, never text."""
+    missing, cutting, overlapped, broken = [], [], [], []
+    counts: Counter[str] = Counter()
+    for document in documents:
+        tokens = tokenize(document.text)
+        placed = []
+        for entity in document.entities:
+            covered = token_range(tokens, entity.start, entity.end)
+            if not document.holds(entity) or not covered:
+                missing.append(_where(document, entity))
+                continue
+            placed.append(entity)
+            if tokens.starts[covered[0]] < entity.start or tokens.ends[covered[-1]] > entity.end:
+                cutting.append(_where(document, entity))
+            if entity.fragments:
+                broken.append(_where(document, entity))
+        kept = flatten(tokens, placed)
+        owners = {index: entity for covered, entity in kept for index in covered}
+        learned = {id(entity) for _, entity in kept}
+        counts.update(entity.label for _, entity in kept)
+        for entity in placed:
+            if id(entity) not in learned:
+                winner = next((owners[i] for i in token_range(tokens, entity.start, entity.end) if i in owners), entity)
+                overlapped.append(f"{_where(document, entity)} gives way to {winner.label} {winner.start}-{winner.end}")
+    faults = {
+        "spans whose offsets miss their text are left out": missing,
+        "spans that cut a token grow to take the whole token": cutting,
+        "discontinuous spans are learned by their longest fragment": broken,
+        "spans overlap another, and only the longer (or the earlier) is learned": overlapped,
+    }
+    lines = [f"{len(documents):,} training documents, {counts.total():,} spans, {len(counts)} labels"]
+    for fault, places in faults.items():
+        if places:
+            lines.append(f"{fault}: {len(places)} ({'; '.join(places[:_SHOWN])}{'; ...' * (len(places) > _SHOWN)})")
+    if rare := [f"{label} ({count})" for label, count in sorted(counts.items()) if count < _FEW]:
+        lines.append(f"labels with few examples (under {_FEW}) will be learned poorly: {', '.join(rare)}")
+    return lines
+
+
+def _where(document: Document, entity: Entity) -> str:
+    return f"{document.id}: {entity.label} {entity.start}-{entity.end}"
+
+
+def _placed(document: Document) -> Document:
+    entities = sorted(filter(document.holds, document.entities), key=lambda entity: (entity.start, entity.end))
+    return replace(document, entities=entities)

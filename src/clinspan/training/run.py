@@ -1,0 +1,131 @@
+"""One training run, from annotated documents to a model folder."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+
+from clinspan.bundle import MANIFEST, Bundle, Manifest
+from clinspan.document import Document
+from clinspan.errors import InputError, RecipeError, suggest
+from clinspan.nn.network import Network
+from clinspan.recipe import Recipe
+from clinspan.text.tokens import tokenize
+from clinspan.training.checkpoint import Checkpoints
+from clinspan.training.corpora import prepare_corpus
+from clinspan.training.finetune import extend
+from clinspan.training.finishing import dev_scores, finish
+from clinspan.training.loop import fit
+from clinspan.training.monitor import Monitor
+from clinspan.training.tasks import Corpus, Supervised, Task
+
+
+@dataclass
+class Splits:
+    """A scheme's documents as they were read."""
+
+    train: list[Document] = field(default_factory=list)
+    dev: list[Document] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    """The names of the training files, for the manifest."""
+
+
+def train(
+    recipe: Recipe, data: Mapping[str, Splits], output: Path, monitor: Monitor, base: Bundle | None = None
+) -> Manifest:
+    """Train a model, or fine-tune `base`. The first scheme in `data` becomes the default.
+
+    The run's state lies in `OUTPUT.partial` until it ends, and the same call resumes it.
+    """
+    output = output.resolve()
+    _check_output(output, base)
+    device = _device(recipe.training.device)
+    corpora = [prepare_corpus(name, own.train, own.dev, recipe, monitor.say) for name, own in data.items()]
+    _check_attributes(recipe, corpora)
+    torch.manual_seed(recipe.training.seed)
+    tasks: list[Task]
+    if base is None:
+        schemes = [corpus.scheme for corpus in corpora]
+        words = Counter(
+            word for corpus in corpora for document in corpus.train for word in tokenize(document.text).words
+        )
+        features, network = Network.create(recipe, schemes, words)
+        tasks = [Supervised(corpus, index, network, features, recipe) for index, corpus in enumerate(corpora)]
+    else:
+        features, network, schemes, corpora, tasks = extend(base, corpora, recipe)
+    manifest = Manifest(
+        recipe=recipe,
+        schemes=schemes,
+        default_scheme=corpora[0].scheme.name,
+        calibration=base.manifest.calibration if base else {},
+        data={corpus.scheme.name: _census(corpus, data[corpus.scheme.name]) for corpus in corpora},
+    )
+
+    def score_dev() -> dict[str, float]:
+        scores = dev_scores(network, features, manifest, corpora)
+        return {f"{name} {measure}": value for name, own in scores.items() for measure, value in own.items()}
+
+    partial = output.with_name(f"{output.name}.partial")
+    checkpoints = Checkpoints(partial, _fingerprint(recipe, corpora, base), network.to(device))
+    with monitor:
+        progress = fit(network, tasks, recipe, score_dev, checkpoints, monitor)
+    manifest.training = {
+        "epochs": progress.epoch,
+        "best_epoch": progress.best_epoch,
+        "seconds": round(progress.seconds),
+    }
+    if base:
+        manifest.training["base"] = base.fingerprint
+    manifest = finish(network, features, manifest, corpora, output)
+    checkpoints.remove()
+    return manifest
+
+
+def _check_output(output: Path, base: Bundle | None) -> None:
+    if base and output == base.folder.resolve():
+        raise InputError(f"{output} is the model being fine-tuned, which is never overwritten: name another output")
+    if not output.exists():
+        return
+    files = {path.relative_to(output).as_posix() for path in output.rglob("*") if not path.is_dir()}
+    try:
+        own = {MANIFEST, *json.loads((output / MANIFEST).read_bytes())["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        own = set()
+    if not output.is_dir() or files - own:
+        raise InputError(f"{output} holds files that are no part of a model: name a new folder")
+
+
+def _check_attributes(recipe: Recipe, corpora: Sequence[Corpus]) -> None:
+    known = [attribute.name for corpus in corpora for attribute in corpus.scheme.attributes]
+    for name in recipe.attributes.weights:
+        if name not in known:
+            raise RecipeError(f"attributes.weights: the corpus has no attribute '{name}'; {suggest(name, known)}")
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError):
+        raise RecipeError(f"training.device: there is no device '{name}' here") from None
+
+
+def _census(corpus: Corpus, splits: Splits) -> dict[str, object]:
+    spans = sum(len(document.entities) for document in corpus.train)
+    return {"sources": splits.sources, "documents": len(corpus.train), "spans": spans, "dev_documents": len(corpus.dev)}
+
+
+def _fingerprint(recipe: Recipe, corpora: Sequence[Corpus], base: Bundle | None) -> str:
+    """Of all that decides a run's course. Defaults are left out, so that a later release's new keys change nothing."""
+    settings = recipe.model_dump(mode="json", exclude_defaults=True, exclude={"training": {"device"}, "export": True})
+    digest = hashlib.sha256(json.dumps([settings, base and base.fingerprint], sort_keys=True).encode())
+    for corpus in corpora:
+        for document in (*corpus.train, *corpus.dev):
+            spans = [(entity.start, entity.end, entity.label, entity.attributes) for entity in document.entities]
+            digest.update(json.dumps([corpus.scheme.name, document.text, spans]).encode())
+    return digest.hexdigest()
