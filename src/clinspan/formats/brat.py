@@ -2,50 +2,40 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from clinspan.document import Document, Entity
 from clinspan.errors import RecordError
-from clinspan.formats.base import ReadOptions, Record, Source, WriteOptions
-from clinspan.formats.text import read_note, write_notes
+from clinspan.formats.base import ReadOptions, Source, WriteOptions
+from clinspan.formats.table import Reading
+from clinspan.formats.text import read_lines, read_note, sibling, write_notes
 
 _SPAN = re.compile(r"(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\s(.*))?")
 _LINE = re.compile(r"[^\r\n]+")
 _NOT_KEPT = {"R": "relations", "*": "equivalences", "#": "annotator's notes", "N": "normalisations"}
 
 
-def read(source: Source, options: ReadOptions) -> Iterator[Record]:
+def files(path: Path) -> list[Path]:
+    """The files of the pair that `path` belongs to, the note first."""
+    pair = [sibling(path, suffix) for suffix in (".txt", ".ann")] if path.suffix.lower() in (".txt", ".ann") else []
+    return [file for file in pair if file.exists()]
+
+
+def read(source: Source, options: ReadOptions) -> Reading:
     """`source` is either file of the pair."""
-    if source.path is None:
-        raise RecordError("brat is a pair of files, so it cannot come from standard input")
+    assert source.path is not None
     note, standoff = (Source(sibling(source.path, suffix), source.id) for suffix in (".txt", ".ann"))
     try:
         text = read_note(note, options.encoding)
-        if not options.annotations:
-            yield Document(text, source.id)
-            return
-        lines = re.split(r"\r*\n|\r", read_note(standoff, options.encoding))
-        spans, left_out = _parse(lines, standoff)
+        spans, left_out = _parse(read_lines(standoff, options.encoding) if options.annotations else [], standoff)
     except FileNotFoundError as error:
-        yield RecordError(f"{source}: its partner {error.filename} is missing")
-    except RecordError as error:
-        yield error
-    else:
-        for kind in left_out:
-            options.notice(f"brat's {kind} are not read")
-        # Saving a file again can add a byte-order mark or change its line ends; the offsets tell how it was annotated.
-        unix = text.replace("\r\n", "\n")
-        readings = (
-            _document(each, source.id, spans) for each in (text, "\ufeff" + text, unix, unix.replace("\n", "\r\n"))
-        )
-        yield max(readings, key=lambda document: sum(map(document.holds, document.entities)))
-
-
-def sibling(path: Path, suffix: str) -> Path:
-    """The other file of a pair, with its suffix in either letter case."""
-    upper = path.with_suffix(suffix.upper())
-    return upper if upper.exists() else path.with_suffix(suffix)
+        raise RecordError(f"{source}: its partner {error.filename} is missing") from None
+    # Saving a file again can add a byte-order mark or change its line ends; the offsets tell how it was annotated.
+    unix = text.replace("\r\n", "\n")
+    readings = (_document(each, source.id, spans) for each in (text, "\ufeff" + text, unix, unix.replace("\n", "\r\n")))
+    yield max(readings, key=lambda document: sum(map(document.holds, document.entities)))
+    return Counter({f"brat's {kind} are not read": count for kind, count in left_out.items()})
 
 
 def write(documents: Iterable[Document], folder: Path, options: WriteOptions) -> None:
@@ -74,15 +64,13 @@ def write(documents: Iterable[Document], folder: Path, options: WriteOptions) ->
     (folder / "annotation.conf").write_text("\n".join(config), encoding="utf-8")
 
 
-def _parse(lines: list[str], source: Source) -> tuple[list[Entity], Counter[str]]:
+def _parse(lines: list[tuple[int, str]], source: Source) -> tuple[list[Entity], Counter[str]]:
     """The spans as the file states them, with the text that it gives, and the kinds of line that were left out."""
     spans: dict[str, Entity] = {}
     triggers: dict[str, str] = {}
     attributes: list[tuple[int, str, str, str]] = []
     left_out: Counter[str] = Counter()
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
+    for number, line in lines:
         key, body = [*line.split(None, 1), ""][:2]
         fields = body.split(None, 2)
         if key[0] == "T" and key not in spans and (match := _SPAN.fullmatch(body)):
@@ -90,7 +78,7 @@ def _parse(lines: list[str], source: Source) -> tuple[list[Entity], Counter[str]
             spans[key] = Entity(parts[0][0], parts[-1][1], match[3] or "", match[1], fragments=parts)
         elif key[0] == "E" and fields:
             triggers[key] = fields[0].rpartition(":")[2]
-            left_out.update(["event arguments"] * (len(fields) > 1))
+            left_out.update(["event arguments"] * (len(body.split()) - 1))
         elif key[0] in "AM" and len(fields) > 1:
             attributes.append((number, fields[0], fields[1], fields[2].strip() if len(fields) > 2 else "true"))
         elif key[0] in _NOT_KEPT:
@@ -99,8 +87,13 @@ def _parse(lines: list[str], source: Source) -> tuple[list[Entity], Counter[str]
             raise RecordError(f"{source}, line {number}: not a brat annotation, or its id is repeated")
     for number, name, target, value in attributes:
         if (span := spans.get(triggers.get(target, target))) is not None:
+            left_out["earlier values of an attribute that a span has twice"] += (
+                span.attributes.get(name, value) != value
+            )
             span.attributes[name] = value
-        elif target[0] != "R":
+        elif target[0] == "R":
+            left_out["attributes of relations"] += 1
+        else:
             raise RecordError(f"{source}, line {number}: the attribute points at a span or event that is not there")
     return sorted(spans.values(), key=lambda span: (span.start, span.end)), left_out
 

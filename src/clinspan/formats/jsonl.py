@@ -1,17 +1,16 @@
 """JSON Lines, the native format: one document a line."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from clinspan.document import ID_FIELDS, MAX_CHARACTERS, TEXT_FIELDS, Document
 from clinspan.errors import RecordError
 from clinspan.formats.base import ReadOptions, Record, Source, WriteOptions, undecodable
+from clinspan.formats.text import STRAY_BYTES
 
 # The longest note with every character escaped as a surrogate pair, and room for its entities.
 _MAX_LINE = 20 * MAX_CHARACTERS
-_STRAY_BYTES = re.compile("[\udc80-\udcff\x00]")
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Record]:
@@ -28,7 +27,6 @@ def read(source: Source, options: ReadOptions) -> Iterator[Record]:
 
 def read_objects(source: Source, options: ReadOptions) -> Iterator[tuple[int, dict[str, Any] | RecordError]]:
     """Each line's number, with its JSON object or the reason why it has none. Empty lines are passed over."""
-    # Stray bytes are let through and looked for afterwards, so that they fail their own line only.
     with source.open_text(options.encoding, errors="surrogateescape", newline=None) as lines:
         for number, line in enumerate(iter(lambda: lines.readline(_MAX_LINE), ""), 1):
             where = f"{source}, line {number}"
@@ -36,7 +34,7 @@ def read_objects(source: Source, options: ReadOptions) -> Iterator[tuple[int, di
                 while line and not line.endswith("\n"):
                     line = lines.readline(_MAX_LINE)
                 yield number, RecordError(f"{where}: the note is over the limit of {MAX_CHARACTERS:,} characters")
-            elif _STRAY_BYTES.search(line):
+            elif STRAY_BYTES.search(line):
                 yield number, undecodable(where, options.encoding)
             elif line := line.lstrip("\ufeff").strip():
                 yield number, _parse(line, where)

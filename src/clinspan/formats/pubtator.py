@@ -1,68 +1,97 @@
 """PubTator: a title, an abstract, and one row for each mention."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 from typing import IO
 
 from clinspan.document import Document, Entity
 from clinspan.errors import RecordError
 from clinspan.formats.base import ReadOptions, Record, Source, WriteOptions, undecodable
+from clinspan.formats.table import Reading
+from clinspan.formats.text import STRAY_BYTES
 
-PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
+_PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
+_OFFSET = re.compile(r" *[0-9]{1,9} *")
 _BREAK = re.compile(r"[\r\n]")
 _ONE_LINE = str.maketrans("\t\r\n", "   ")
+_COLUMNS = ("concept", "parts")
+"""The columns after the type: the concept ids, and the names within a composite mention, each joined by `|`."""
 
 
-def read(source: Source, options: ReadOptions) -> Iterator[Record]:
+def read(source: Source, options: ReadOptions) -> Reading:
+    left_out: Counter[str] = Counter()
     block: list[tuple[int, str]] = []
-    try:
-        with source.open_text(options.encoding, newline=None) as lines:
-            for number, line in enumerate(lines, 1):
-                passage = PASSAGE.fullmatch(line)
-                if block and passage and passage[2] == "t":
-                    yield _document(block, source, options)
-                    block = []
-                if line.strip():
-                    block.append((number, line.removesuffix("\n")))
-    except UnicodeError:
-        yield undecodable(source, options.encoding)
-    else:
-        if block:
-            yield _document(block, source, options)
+    with source.open_text(options.encoding, errors="surrogateescape", newline=None) as lines:
+        for number, line in enumerate(lines, 1):
+            line = line.removesuffix("\n").lstrip("\ufeff")
+            passage = _PASSAGE.fullmatch(line)
+            if block and passage and (passage[2] == "t" or not block[0][1].startswith(f"{passage[1]}|")):
+                yield _document(block, source, options, left_out)
+                block = []
+            if line.strip():
+                block.append((number, line))
+    if block:
+        yield _document(block, source, options, left_out)
+    return left_out
 
 
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
+    changed: Counter[str] = Counter()
     for document in documents:
         identifier = re.sub(r"[|\s]", "_", str(document.id)) or "note"
         # The first line is the title. Other breaks become spaces, which keeps every offset.
         title, _, abstract = document.text.partition("\n")
-        if _BREAK.search(title + abstract):
-            options.notice("PubTator holds two lines a document: further line breaks became spaces")
-        if identifier != str(document.id):
-            options.notice("PubTator cannot spell an id with '|' or white space: those became '_'")
+        changed["PubTator has two lines a document, so further line breaks became spaces"] += len(
+            _BREAK.findall(title + abstract)
+        )
+        changed["PubTator's ids have no '|' or white space, so ids were changed"] += identifier != str(document.id)
+        further = bool(document.extra) + sum(bool(entity.extra.keys() - _COLUMNS) for entity in document.entities)
+        changed["PubTator cannot hold further fields of documents and entities, which are left out"] += further
         lines = [f"{identifier}|{kind}|{_BREAK.sub(' ', part)}" for kind, part in (("t", title), ("a", abstract))]
         for entity in document.entities:
-            row = (identifier, entity.start, entity.end, entity.text, entity.label, entity.extra.get("concept", "-"))
+            row = [identifier, entity.start, entity.end, entity.text, entity.label, entity.extra.get("concept", "-")]
+            row += [entity.extra["parts"]] if "parts" in entity.extra else []
             lines.append("\t".join(str(cell).translate(_ONE_LINE) for cell in row))
         stream.write("\n".join([*lines, "", ""]).encode(errors="replace"))
+    for what, count in (+changed).items():
+        options.notice(f"{what}: {count:,}")
 
 
-def _document(block: list[tuple[int, str]], source: Source, options: ReadOptions) -> Record:
-    passages = [match for _, line in block[:2] if (match := PASSAGE.fullmatch(line))]
-    if not passages or not PASSAGE.fullmatch(block[0][1]):
+def _document(block: list[tuple[int, str]], source: Source, options: ReadOptions, left_out: Counter[str]) -> Record:
+    for number, line in block:
+        if STRAY_BYTES.search(line):
+            return undecodable(f"{source}, line {number}", options.encoding)
+    passages = [match for _, line in block[:2] if (match := _PASSAGE.fullmatch(line))]
+    if not _PASSAGE.fullmatch(block[0][1]):
         return RecordError(f"{source}, line {block[0][0]}: expected a title, as in 'id|t|text'")
-    document = Document("\n".join(match[3] for match in passages if match[3] or match[2] == "t"), passages[0][1])
-    for number, line in block[len(passages) :] if options.annotations else ():
+    text = "\n".join(match[3] for match in passages if match[3] or match[2] == "t")
+    document = Document(text, passages[0][1].strip())
+    for number, line in block[len(passages) :]:
         cells = line.split("\t")
-        if len(cells) >= 5 and cells[1].isdecimal() and cells[2].isdecimal():
-            start, end = int(cells[1]), int(cells[2])
-            covered = document.text[start:end]
-            # NCBI-disease writes a quotation mark inside a mention as a space.
-            fits = covered.replace('"', " ").split() == cells[3].replace('"', " ").split()
-            concept = {"concept": cells[5]} if cells[5:] and cells[5] not in ("", "-") else {}
-            document.entities.append(Entity(start, end, covered if fits else cells[3], cells[4], extra=concept))
-        elif len(cells) >= 4 and not cells[1].isdecimal():
-            options.notice("PubTator's relations are not read")
+        where = f"{source}, line {number} (id {document.id})"
+        if len(cells) < 4 and not (cells[0].strip() == document.id and not options.annotations):
+            # Even when only the text is wanted: this may be the rest of an abstract that was wrapped.
+            return RecordError(f"{where}: expected id, start, end, text and type, separated by tabs")
+        if not options.annotations:
+            continue
+        if cells[0].strip() != document.id:
+            return RecordError(f"{where}: the row does not begin with the id of the title above it")
+        if not any(map(_OFFSET.fullmatch, cells[1:3])) or cells[1].strip().replace("_", "").isalpha():
+            left_out["PubTator's relations are not read"] += 1
+        elif len(cells) >= 5 and all(map(_OFFSET.fullmatch, cells[1:3])) and cells[4].strip():
+            document.entities.append(_mention(text, cells))
         else:
-            return RecordError(f"{source}, line {number} (id {document.id}): expected id, start, end, text and type")
+            return RecordError(f"{where}: expected id, start, end, text and type, separated by tabs")
     return document
+
+
+def _mention(text: str, cells: list[str]) -> Entity:
+    start, end = int(cells[1]), int(cells[2])
+    covered = text[start:end]
+    # NCBI-disease writes a quotation mark inside a mention as a space.
+    fits = covered.replace('"', " ").split() == cells[3].replace('"', " ").split()
+    extra = {
+        name: cell.strip() for name, cell in zip(_COLUMNS, cells[5:], strict=False) if cell.strip() not in ("", "-")
+    }
+    return Entity(start, end, covered if fits else cells[3], cells[4].strip(), extra=extra)

@@ -2,25 +2,28 @@
 
 import codecs
 import os
-import sys
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from clinspan.document import Document
 from clinspan.errors import InputError, RecordError
-from clinspan.formats import brat, pubtator
 from clinspan.formats.base import STANDARD_STREAM, ReadOptions, Record, Source, undecodable
-from clinspan.formats.table import FORMATS, Format, by_name, by_suffix
+from clinspan.formats.i2b2_2012 import is_other_copy
+from clinspan.formats.recognition import format_of, format_of_standard_input
+from clinspan.formats.table import FORMATS, Format, by_name
 
 Input = str | os.PathLike[str]
 
-_HEAD = 4096
+_RELEASES = ("i2b2-2010", "i2b2-2012", "pubtator", "conll")
+"""Formats whose corpora come with plain text that is no part of them: a README, or notes that nobody annotated."""
 
 
 def find_sources(inputs: Iterable[Input], options: ReadOptions) -> list[tuple[Source, Format]]:
     """Every file to read with its format, in a fixed order. A missing or unknown input is refused here."""
+    options = _checked(options)
     forced = by_name(options.format) if options.format else None
     if forced and not forced.reads:
         raise InputError(f"the format '{forced.name}' can only be written")
@@ -28,40 +31,43 @@ def find_sources(inputs: Iterable[Input], options: ReadOptions) -> list[tuple[So
     for name in inputs:
         path = Path(name)
         if str(name) == STANDARD_STREAM:
-            found.append((Source(None, "stdin"), forced or _standard_input_format()))
+            if forced and forced.name in ("brat", "i2b2-2010"):
+                raise InputError(f"a note in '{forced.name}' is several files, so it cannot come from standard input")
+            found.append((Source(None, "stdin"), forced or format_of_standard_input(options)))
+        elif not str(name) or not path.exists():
+            raise InputError(f"{str(name) or repr('')}: no such file or folder")
         elif path.is_dir():
             found.extend(_walk(path, forced, options))
-        elif not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-        elif (entry := forced or _format_of(path)) is not None:
+        elif (entry := forced or format_of(path, options)) is not None:
             found.append((_source(path, path.parent), entry))
         else:
             readable = ", ".join(entry.name for entry in FORMATS.values() if entry.reads)
-            raise InputError(f"{path}: its name does not tell its format; give --from one of: {readable}")
-    # A shell pattern such as notes/* names both files of a brat pair.
-    standoff = {source.path for source, _ in found if source.path and source.path.suffix.lower() == ".ann"}
-    return [
-        (source, entry)
-        for source, entry in found
-        if not (source.path and source.path.suffix.lower() == ".txt" and brat.sibling(source.path, ".ann") in standoff)
-    ]
+            raise InputError(f"{path}: its format is not known; give --from one of: {readable}")
+    return list(_each_note_once(found))
+
+
+def input_files(sources: Iterable[tuple[Source, Format]]) -> Iterator[Path]:
+    """Every file that reading the sources may open."""
+    for source, entry in sources:
+        if source.path is not None:
+            yield from {source.path, *(entry.module.files(source.path) if entry.partners else ())}
 
 
 def read_sources(sources: Iterable[tuple[Source, Format]], options: ReadOptions) -> Iterator[Record]:
-    try:
-        "".encode(options.encoding)
-    except LookupError:
-        raise InputError(f"there is no text encoding '{options.encoding}'") from None
-    if codecs.lookup(options.encoding).name == "utf-8":
-        options = replace(options, encoding="utf-8-sig")
+    options = _checked(options)
+    left_out: Counter[str] = Counter()
     for source, entry in sources:
         try:
-            yield from entry.module.read(source, options)
+            left_out.update((yield from entry.module.read(source, replace(options, format=entry.name))))
+        except RecordError as error:
+            yield error
         except UnicodeError:
             yield undecodable(source, options.encoding)
         except (OSError, EOFError, zlib.error) as error:
             reason = getattr(error, "strerror", None) or "it is damaged, cut short, or not what its name says"
             yield RecordError(f"{source}: cannot be read to its end: {reason}")
+    for what, count in (+left_out).items():
+        options.notice(f"{what}: {count:,}")
 
 
 def read_records(inputs: Iterable[Input], options: ReadOptions | None = None) -> Iterator[Record]:
@@ -77,52 +83,76 @@ def read_documents(inputs: Iterable[Input], options: ReadOptions | None = None) 
         yield record
 
 
+def _checked(options: ReadOptions) -> ReadOptions:
+    try:
+        "".encode(options.encoding)
+    except LookupError:
+        raise InputError(f"there is no text encoding '{options.encoding}'") from None
+    return replace(options, encoding="utf-8-sig") if codecs.lookup(options.encoding).name == "utf-8" else options
+
+
 def _walk(folder: Path, forced: Format | None, options: ReadOptions) -> list[tuple[Source, Format]]:
-    found, unknown = [], []
-    for path in sorted(folder.rglob("*")):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if hidden or path.is_dir() or path.suffix == ".conf":
-            continue
-        if (entry := forced or _format_of(path)) is not None:
-            found.append((_source(path, folder), entry))
-        else:
+    found: list[tuple[Path, Format]] = []
+    unknown, copies, plain = [], [], []
+    for path in sorted(_visible_files(folder)):
+        entry = forced or format_of(path, options)
+        if forced and forced.partners and not forced.module.files(path):
+            entry = None
+        if entry is None:
             unknown.append(path)
-    if unknown:
-        options.notice(f"{folder}: files of no known format were passed over: {len(unknown)}, such as {unknown[0]}")
+        elif entry.name == "i2b2-2012" and path.parent != folder and is_other_copy(path.parent):
+            copies.append(path)
+        elif entry.name == "i2b2-2010" and options.annotations and _is_lone_note(path, entry):
+            plain.append(path)
+        else:
+            found.append((path, entry))
+    if options.annotations and any(entry.name in _RELEASES for _, entry in found):
+        # Read as notes without entities, they would teach a model that there is nothing to find.
+        plain += [path for path, entry in found if entry.name == "text"]
+        found = [(path, entry) for path, entry in found if entry.name != "text"]
+    passed_over = {
+        "files of no known format": unknown,
+        "other copies of i2b2 notes": copies,
+        "text files with no annotations": plain,
+    }
+    for what, paths in passed_over.items():
+        if paths:
+            options.notice(f"{folder}: {what} were passed over: {len(paths):,}, such as {paths[0]}")
     if not found:
-        raise InputError(f"{folder}: the folder has no file of a known format; --from names one")
-    return found
+        fault = f"in the format '{forced.name}'" if forced else "of a known format; --from names one"
+        raise InputError(f"{folder}: the folder has no file {fault}")
+    return [(_source(path, folder), entry) for path, entry in found]
+
+
+def _visible_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Links to folders are followed, except in a circle. A folder that cannot be listed raises."""
+    above |= {folder.resolve()}
+    for path in folder.iterdir():
+        # Beside hidden files: brat's settings, Spark's markers, the lock of an open workbook, and macOS's zip litter.
+        if path.name.startswith((".", "~$")) or path.suffix == ".conf" or path.name in ("_SUCCESS", "__MACOSX"):
+            continue
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in above:
+            yield from _visible_files(path, above)
+
+
+def _is_lone_note(path: Path, entry: Format) -> bool:
+    return path.suffix.lower() == ".txt" and len(entry.module.files(path)) == 1
+
+
+def _each_note_once(found: list[tuple[Source, Format]]) -> Iterator[tuple[Source, Format]]:
+    """A folder, or a shell pattern such as notes/*, names all the files of a note."""
+    seen = set()
+    for source, entry in found:
+        if entry.partners and source.path is not None:
+            note = [*entry.module.files(source.path), source.path][0].resolve()
+            if note in seen:
+                continue
+            seen.add(note)
+        yield source, entry
 
 
 def _source(path: Path, root: Path) -> Source:
     name = path.relative_to(root)
     return Source(path, (name.with_suffix("") if name.suffix.lower() == ".gz" else name).with_suffix("").as_posix())
-
-
-def _format_of(path: Path) -> Format | None:
-    entry = by_suffix(path.name)
-    if entry is None or not entry.reads:
-        return None
-    if entry.name == "text":
-        # Two annotated formats are released under the suffix of plain text.
-        if brat.sibling(path, ".ann").exists():
-            return FORMATS["brat"]
-        if (passage := pubtator.PASSAGE.match(_head(path).lstrip("\ufeff\r\n"))) and "\n" not in passage[1]:
-            return FORMATS["pubtator"]
-    return entry
-
-
-def _head(path: Path) -> str:
-    if not path.is_file():
-        return ""  # a pipe can be read only once
-    try:
-        with Source(path, "").open() as stream:
-            return stream.read(_HEAD).decode(errors="replace")
-    except (OSError, EOFError, zlib.error):
-        return ""  # the reader reports it
-
-
-def _standard_input_format() -> Format:
-    head: bytes = getattr(sys.stdin.buffer, "peek", lambda size: b"")(_HEAD)
-    is_json = b"".join(head.removeprefix(codecs.BOM_UTF8).split()).startswith(b'{"')
-    return FORMATS["jsonl" if is_json else "text"]

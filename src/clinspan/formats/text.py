@@ -1,5 +1,6 @@
 """Plain text: one note a file."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -7,12 +8,12 @@ from clinspan.document import MAX_CHARACTERS, Document
 from clinspan.errors import RecordError
 from clinspan.formats.base import ReadOptions, Record, Source, WriteOptions, file_name, undecodable
 
+STRAY_BYTES = re.compile("[\udc80-\udcff\x00]")
+"""What is left of undecodable bytes that were let through, so that they fail their own record only."""
+
 
 def read(source: Source, options: ReadOptions) -> Iterator[Record]:
-    try:
-        yield Document(read_note(source, options.encoding), source.id)
-    except RecordError as error:
-        yield error
+    yield Document(read_note(source, options.encoding), source.id)
 
 
 def read_note(source: Source, encoding: str) -> str:
@@ -23,7 +24,21 @@ def read_note(source: Source, encoding: str) -> str:
         raise undecodable(source, encoding) from None
     if len(text) > MAX_CHARACTERS:
         raise RecordError(f"{source}: the note is over the limit of {MAX_CHARACTERS:,} characters: split it")
+    if 4 * text.count("\0") > len(text):  # UTF-16 with no byte-order mark is valid UTF-8
+        raise undecodable(source, encoding)
     return text
+
+
+def read_lines(source: Source, encoding: str) -> list[tuple[int, str]]:
+    """The lines of an annotation file that are not empty, with their numbers."""
+    lines = re.split(r"\r*\n|\r", read_note(source, encoding))
+    return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def sibling(path: Path, suffix: str) -> Path:
+    """The other file of a pair, with its suffix in either letter case."""
+    upper = path.with_suffix(suffix.upper())
+    return upper if upper.exists() else path.with_suffix(suffix)
 
 
 def write(documents: Iterable[Document], folder: Path, options: WriteOptions) -> None:
