@@ -25,6 +25,7 @@ def show_report(report: dict[str, Any], console: Console) -> None:
         _table(console, ("end to end", *measures), cells)
     if "present" in report:
         _table(console, ("by overlap", *measures), [("present", *_cells(report["present"]))])
+    _table(console, ("as tag sequences", "accuracy", "span F1", "macro F1", "without BILOU"), _sequence_rows(report))
     confusions = [(row["kind"], row["gold"], row["found"], str(row["count"])) for row in report["confusions"]]
     _table(console, ("commonest errors", "gold", "found", "count"), confusions)
     thresholds = [tuple(map(str, row.values())) for row in report["thresholds"]]
@@ -34,6 +35,18 @@ def show_report(report: dict[str, Any], console: Console) -> None:
         ("score", "calibration error"),
         [(name, f"{error:.3f}") for name, error in report["calibration_error"].items()],
     )
+
+
+def _sequence_rows(report: dict[str, Any]) -> list[tuple[str, ...]]:
+    sequences = report["sequences"]
+    rows = {"entities": sequences["entities"]} if "entities" in sequences and not report["keep_spans"] else {}
+    for name, own in sequences.get("attributes", {}).items():
+        rows |= {name: own["all"], f"{name}, unusual only": own["unusual"]}
+    cells = (("bilou", "accuracy"), ("span", "f1"), ("bilou", "f1"), ("plain", "f1"))
+    return [
+        (name, *(f"{own[view][rate]:.1f}" if view in own else "-" for view, rate in cells))
+        for name, own in rows.items()
+    ]
 
 
 def _cells(scores: dict[str, Any]) -> list[str]:

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinspan.document import Document
+from clinspan.evaluation.intervals import intervals
 from clinspan.evaluation.matching import FOUND, GOLD, RECALLED, RIGHT, confusions, count_matches
 from clinspan.evaluation.reliability import by_threshold, calibration_errors
+from clinspan.evaluation.sequences import sequence_scores
 from clinspan.scheme import Scheme
 
 Pair = tuple[Document, Document]
@@ -19,7 +21,7 @@ _CONFUSIONS = 15
 
 
 def score(pairs: Sequence[Pair], scheme: Scheme, *, resamples: int = 1000) -> dict[str, Any]:
-    """Percentages. The 95% intervals of F1 come from resampling whole documents, whose errors are not independent."""
+    """Percentages, each F1 with its 95% interval."""
     each = [count_matches(gold.entities, found.entities, scheme) for gold, found in pairs]
     keys = sorted({("entities",), ("overlap",), *(key for counts in each for key in counts)})
     columns = {key: column for column, key in enumerate(keys)}
@@ -29,7 +31,7 @@ def score(pairs: Sequence[Pair], scheme: Scheme, *, resamples: int = 1000) -> di
             row[columns[key]] = values
     totals = table.sum(0)
     precision, recall, f1 = _rates(totals)
-    intervals = _intervals(table, resamples) if resamples and pairs else None
+    ends = intervals(table, lambda counts: _rates(counts)[2], resamples)
     report: dict[str, Any] = {"scheme": scheme.name, "documents": len(pairs), "labels": {}, "end_to_end": {}}
     for key, column in columns.items():
         place = report
@@ -40,8 +42,9 @@ def score(pairs: Sequence[Pair], scheme: Scheme, *, resamples: int = 1000) -> di
             for name, rate in (("f1", f1), ("precision", precision), ("recall", recall))
         }
         place |= {"gold": int(totals[column, GOLD]), "found": int(totals[column, FOUND])}
-        if intervals is not None:
-            place["interval"] = [round(float(end), 1) for end in intervals[:, column]]
+        if ends:
+            place["interval"] = ends[column]
+    report["sequences"] = sequence_scores(pairs, scheme, resamples)
     errors = Counter(error for gold, found in pairs for error in confusions(gold.entities, found.entities))
     report["confusions"] = [
         {"kind": kind, "gold": gold, "found": found, "count": count}
@@ -69,9 +72,3 @@ def _rates(counts: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
     precision = counts[:, RIGHT] / counts[:, FOUND].clip(1)
     recall = counts[:, RECALLED] / counts[:, GOLD].clip(1)
     return 100 * precision, 100 * recall, 100 * (2 * precision * recall / (precision + recall).clip(1e-12))
-
-
-def _intervals(table: NDArray[np.float64], resamples: int) -> NDArray[np.float64]:
-    random = np.random.default_rng(0)
-    draws = (np.bincount(random.integers(len(table), size=len(table)), minlength=len(table)) for _ in range(resamples))
-    return np.percentile([_rates(np.tensordot(draw, table, 1))[2] for draw in draws], (2.5, 97.5), axis=0)

@@ -20,7 +20,7 @@ class AttributeHead(nn.Module):
     def __init__(self, width: int, entity_tags: int, attribute: Attribute, config: AttributeConfig) -> None:
         super().__init__()
         self.kind = config.head
-        self.weight = config.weights.get(attribute.name, config.weight)
+        self.weight = config.weight
         table = attribute_tags(len(attribute.values), prefixed=config.prefixed, tag_default=config.tag_default)
         self.register_buffer("value_tags", torch.from_numpy(table[0].copy()), persistent=False)
         tags = int(table.max()) + 1
@@ -46,30 +46,54 @@ class AttributeHead(nn.Module):
 
 
 class SchemeHeads(nn.Module):
-    exportable = True
+    """What every kind of entity head shares: tag scores from `width` inputs, and a head for each attribute."""
 
-    def __init__(self, width: int, scheme: Scheme, recipe: Recipe) -> None:
+    exportable = True
+    attributes: nn.ModuleList
+    """Each kind registers these last: a checkpoint finds the optimizer's state by the order of the parameters."""
+
+    def __init__(self, width: int, attribute_width: int, scheme: Scheme, recipe: Recipe) -> None:
         super().__init__()
-        tags = tag_count(len(scheme.labels))
-        self.weight = recipe.entities.weight
-        self.linear = nn.Linear(width, tags)
-        self.crf = CRF(tags)
-        self._attributes = [AttributeHead(width, tags, attribute, recipe.attributes) for attribute in scheme.attributes]
-        self.attributes = nn.ModuleList(self._attributes)
+        self.tags = tag_count(len(scheme.labels))
+        self.weight = recipe.entities.weight * recipe.entities.sum_over
+        self.linear = nn.Linear(width, self.tags)
+        self._attributes = [
+            AttributeHead(attribute_width, self.tags, attribute, recipe.attributes.of(attribute.name))
+            for attribute in scheme.attributes
+        ]
 
     def forward(self, states: Tensor) -> list[Tensor]:
         """[batch, tokens, tags] for the entities, then for each attribute. No gold tag can reach these."""
-        return [self.linear(states), *(head.linear(states) for head in self._attributes)]
+        raise NotImplementedError
 
     def loss(self, states: Tensor, targets: Targets, mask: Tensor) -> Tensor:
         """The weighted sum of the heads' negative log likelihoods, summed over the batch."""
-        emissions, *attribute_scores = self(states)
-        allowed = allowed_tags(targets.entity_tags, emissions.shape[2])
+        emissions, *attribute_scores = self._training_scores(states, targets)
+        allowed = allowed_tags(targets.entity_tags, self.tags)
         allowed |= (targets.entity_tags == OUTSIDE).unsqueeze(2) & targets.outside
-        total = -self.weight * self.crf.log_likelihood(emissions, allowed, mask).sum()
+        total = -self.weight * self._log_likelihood(emissions, allowed, mask).sum()
         for index, (head, scores) in enumerate(zip(self._attributes, attribute_scores, strict=True)):
             total = total + head.weight * head.loss(scores, targets, index, mask)
         return total
+
+    def _training_scores(self, states: Tensor, targets: Targets) -> list[Tensor]:
+        return self(states)
+
+    def _log_likelihood(self, emissions: Tensor, allowed: Tensor, mask: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+class CRFHeads(SchemeHeads):
+    def __init__(self, width: int, scheme: Scheme, recipe: Recipe) -> None:
+        super().__init__(width, width, scheme, recipe)
+        self.crf = CRF(self.tags)
+        self.attributes = nn.ModuleList(self._attributes)
+
+    def forward(self, states: Tensor) -> list[Tensor]:
+        return [self.linear(states), *(head.linear(states) for head in self._attributes)]
+
+    def _log_likelihood(self, emissions: Tensor, allowed: Tensor, mask: Tensor) -> Tensor:
+        return self.crf.log_likelihood(emissions, allowed, mask)
 
 
 def allowed_tags(tags: Tensor, count: int) -> Tensor:

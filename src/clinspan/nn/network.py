@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
+from clinspan.errors import RecipeError
 from clinspan.features import FeatureStack
+from clinspan.nn.conditional_softmax import ConditionalSoftmax
 from clinspan.nn.embeddings import Embedding
 from clinspan.nn.encoder import build_encoder
-from clinspan.nn.heads import SchemeHeads
+from clinspan.nn.heads import CRFHeads, SchemeHeads
 from clinspan.recipe import Recipe
 from clinspan.scheme import Scheme
 
@@ -21,11 +23,18 @@ from clinspan.scheme import Scheme
 class Network(nn.Module):
     def __init__(self, recipe: Recipe, schemes: Sequence[Scheme], embeddings: Mapping[str, Embedding]) -> None:
         super().__init__()
+        for name, embedding in embeddings.items():
+            size, limit = recipe.windows.size, embedding.max_window
+            if limit is not None and size > limit:
+                raise RecipeError(f"windows.size is {size}, but the embedding '{name}' reads at most {limit}")
         self.stack = dict(embeddings)
         self.embeddings = nn.ModuleDict(self.stack)
+        self.stand_ins: dict[str, Callable[[Mapping[str, Tensor], Tensor | None], Tensor]] = {}
+        """Called in place of these embeddings' `encode`, while `clinspan.nn.cache.caching` lasts."""
         self.encoder = build_encoder(sum(embedding.width for embedding in embeddings.values()), recipe.encoder)
         self.dropout = nn.Dropout(recipe.encoder.dropout)
-        self.scheme_heads = [SchemeHeads(self.encoder.width, scheme, recipe) for scheme in schemes]
+        kind = CRFHeads if recipe.entities.head == "crf" else ConditionalSoftmax
+        self.scheme_heads: list[SchemeHeads] = [kind(self.encoder.width, scheme, recipe) for scheme in schemes]
         self.heads = nn.ModuleList(self.scheme_heads)
 
     @classmethod
@@ -59,5 +68,5 @@ class Network(nn.Module):
         vectors = []
         for name, embedding in self.stack.items():
             own = {key.partition(".")[2]: array for key, array in features.items() if key.startswith(f"{name}.")}
-            vectors.append(embedding.mix(embedding.encode(own, mask)))
+            vectors.append(embedding.mix(self.stand_ins.get(name, embedding.encode)(own, mask)))
         return self.dropout(self.encoder(torch.cat(vectors, 2), mask))

@@ -23,11 +23,26 @@ class EncoderConfig(Table):
     """Units in each direction."""
     layers: PositiveInt = 1
     dropout: Share = 0.1
+    cell: Literal["torch", "peephole"] = "torch"
+    """`peephole` is NEAR's cell, with peepholes and coupled gates. It is slower, and ONNX does not express it."""
 
 
 class EntityConfig(Table):
-    head: Literal["crf"] = "crf"
+    head: Literal["crf", "conditional-softmax"] = "crf"
     weight: NonNegativeFloat = 1.0
+    sum_over: PositiveInt = 1
+    """Every loss is a mean over tokens. This makes the entities' a sum over so many, as NEAR's weights assume."""
+    hidden: PositiveInt = 100
+    """Units in the LSTM of the head `conditional-softmax`."""
+    tag_dimension: PositiveInt = 50
+    """The size of the previous tag's vector, in that head."""
+
+
+class TagConfig(Table):
+    """The tags of one attribute, where they differ from the others'."""
+
+    prefixed: bool | None = None
+    tag_default: bool | None = None
 
 
 class AttributeConfig(Table):
@@ -40,10 +55,19 @@ class AttributeConfig(Table):
     weight: NonNegativeFloat = 1.0
     weights: dict[str, NonNegativeFloat] = {}
     """Overrides `weight` for the attributes named."""
+    each: dict[str, TagConfig] = {}
+    """Overrides `prefixed` and `tag_default` for the attributes named."""
+    optional: list[str] = []
+    """The attributes in `weights` and `each` that a corpus need not have."""
+
+    def of(self, name: str) -> Self:
+        """The settings of one attribute's head."""
+        own = self.each[name].model_dump(exclude_none=True) if name in self.each else {}
+        return self.model_copy(update=own | {"weight": self.weights.get(name, self.weight)})
 
     @model_validator(mode="after")
     def _span_head_has_no_tags(self) -> Self:
-        if self.head == "span" and self.prefixed:
+        if self.head == "span" and (self.prefixed or any(own.prefixed for own in self.each.values())):
             raise ValueError("'prefixed' needs the head 'softmax' or 'crf'")
         return self
 
@@ -111,6 +135,15 @@ class Recipe(Table):
             if not name.isidentifier():
                 raise ValueError(f"the name '{name}' may hold only letters, digits and '_'")
         return {name: {"kind": name} | table if isinstance(table, dict) else table for name, table in tables.items()}
+
+    @model_validator(mode="after")
+    def _decoder_has_its_own_attribute_heads(self) -> Self:
+        attributes = self.attributes
+        if self.entities.head == "conditional-softmax" and (attributes.head != "softmax" or attributes.teacher_forcing):
+            raise ValueError(
+                "entities.head 'conditional-softmax' needs attributes.head 'softmax' without attributes.teacher_forcing"
+            )
+        return self
 
     def conventions(self, scheme: str) -> Conventions:
         return self.schemes.get(scheme) or Conventions()

@@ -38,7 +38,8 @@ def make_examples(
     value_tags = np.zeros((len(tokens), len(scheme.attributes)), np.int64)
     values = np.full((len(spans), len(scheme.attributes)), UNKNOWN)
     for column, attribute in enumerate(scheme.attributes):
-        table = attribute_tags(len(attribute.values), prefixed=config.prefixed, tag_default=config.tag_default)
+        own = config.of(attribute.name)
+        table = attribute_tags(len(attribute.values), prefixed=own.prefixed, tag_default=own.tag_default)
         for row, (covered, entity) in enumerate(placed):
             if attribute.name in entity.attributes:
                 values[row, column] = attribute.values.index(entity.attributes[attribute.name])

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +13,10 @@ import torch
 from clinspan.bundle import MANIFEST, Bundle, Manifest
 from clinspan.document import Document
 from clinspan.errors import InputError, RecipeError, suggest
+from clinspan.nn.cache import caching
 from clinspan.nn.network import Network
 from clinspan.recipe import Recipe
+from clinspan.scheme import Scheme
 from clinspan.text.tokens import tokenize
 from clinspan.training.checkpoint import Checkpoints
 from clinspan.training.corpora import prepare_corpus
@@ -35,17 +38,23 @@ class Splits:
 
 
 def train(
-    recipe: Recipe, data: Mapping[str, Splits], output: Path, monitor: Monitor, base: Bundle | None = None
+    recipe: Recipe,
+    data: Mapping[str, Splits],
+    output: Path,
+    monitor: Monitor,
+    base: Bundle | None = None,
+    cache: Path | None = None,
 ) -> Manifest:
     """Train a model, or fine-tune `base`. The first scheme in `data` becomes the default.
 
-    The run's state lies in `OUTPUT.partial` until it ends, and the same call resumes it.
+    The run's state lies in `OUTPUT.partial` until it ends, and the same call resumes it. So do the vectors of frozen
+    embeddings, unless `cache` names a folder for them, which runs may share and the caller must remove.
     """
     output = output.resolve()
     _check_output(output, base)
     device = _device(recipe.training.device)
     corpora = [prepare_corpus(name, own.train, own.dev, recipe, monitor.say) for name, own in data.items()]
-    _check_attributes(recipe, corpora)
+    check_attributes(recipe, [corpus.scheme for corpus in corpora])
     torch.manual_seed(recipe.training.seed)
     tasks: list[Task]
     if base is None:
@@ -71,12 +80,20 @@ def train(
 
     partial = output.with_name(f"{output.name}.partial")
     checkpoints = Checkpoints(partial, _fingerprint(recipe, corpora, base), network.to(device))
-    with monitor:
+    resumed = any(partial.glob("*.safetensors"))
+    with monitor, caching(network, recipe, cache or partial) as cached:
+        started = time.process_time()
         progress = fit(network, tasks, recipe, score_dev, checkpoints, monitor)
+        cpu_seconds = time.process_time() - started
+    embedding_seconds = sum(own.cpu_seconds for own in cached)
     manifest.training = {
         "epochs": progress.epoch,
         "best_epoch": progress.best_epoch,
         "seconds": round(progress.seconds),
+        # These two cover the time since the run last resumed.
+        "cpu_seconds": round(cpu_seconds - embedding_seconds, 1),
+        "frozen_embedding_cpu_seconds": round(embedding_seconds, 1),
+        "resumed": resumed,
     }
     if base:
         manifest.training["base"] = base.fingerprint
@@ -99,11 +116,12 @@ def _check_output(output: Path, base: Bundle | None) -> None:
         raise InputError(f"{output} holds files that are no part of a model: name a new folder")
 
 
-def _check_attributes(recipe: Recipe, corpora: Sequence[Corpus]) -> None:
-    known = [attribute.name for corpus in corpora for attribute in corpus.scheme.attributes]
-    for name in recipe.attributes.weights:
-        if name not in known:
-            raise RecipeError(f"attributes.weights: the corpus has no attribute '{name}'; {suggest(name, known)}")
+def check_attributes(recipe: Recipe, schemes: Sequence[Scheme]) -> None:
+    known = [attribute.name for scheme in schemes for attribute in scheme.attributes]
+    for key, names in (("weights", recipe.attributes.weights), ("each", recipe.attributes.each)):
+        for name in names:
+            if name not in known and name not in recipe.attributes.optional:
+                raise RecipeError(f"attributes.{key}: the corpus has no attribute '{name}'; {suggest(name, known)}")
 
 
 def _device(name: str) -> torch.device:
