@@ -18,3 +18,7 @@ To = Annotated[str | None, Option("--to", metavar="FORMAT", help="The output's f
 Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="The input's text encoding.")]
 TextColumn = Annotated[str | None, Option("--text-column", metavar="C", help="The column or field with the note.")]
 IdColumn = Annotated[str | None, Option("--id-column", metavar="C", help="The column or field with the note's id.")]
+KeepColumns = Annotated[
+    list[str] | None,
+    Option("--keep-column", metavar="C", help="Repeat a column of the notes in a table of mentions; give it for each."),
+]

@@ -1,25 +1,36 @@
 """clinspan tag"""
 
+from __future__ import annotations
+
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import closing, nullcontext
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
 from clinspan.cli import options
-from clinspan.cli.messages import Messages
+from clinspan.cli.messages import Messages, say
 from clinspan.document import Document
-from clinspan.errors import InputError, RecordError
+from clinspan.errors import ClinspanError, InputError
+
+if TYPE_CHECKING:
+    from clinspan.batch.notes import Item
+    from clinspan.formats.base import WriteOptions
 
 
 def tag(
     inputs: Annotated[
-        list[str] | None, typer.Argument(metavar="INPUT...", help="Files or folders of notes; - is standard input.")
+        list[str] | None,
+        typer.Argument(metavar="INPUT...", help="Files or folders of notes, or a database URL; - is standard input."),
     ] = None,
-    text: Annotated[str | None, typer.Option("--text", help="Tag this text in place of files.")] = None,
+    text: Annotated[str | None, Option("--text", help="Tag this text in place of files.")] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Where to write; the name tells the format.")
+        str | None,
+        Option("--output", "-o", metavar="OUT", help="A file, whose name tells the format, or a database URL."),
     ] = None,
     to: options.To = None,
     model: options.Model = None,
@@ -29,16 +40,32 @@ def tag(
     encoding: options.Encoding = "utf-8",
     text_column: options.TextColumn = None,
     id_column: options.IdColumn = None,
+    keep_columns: options.KeepColumns = None,
+    table: Annotated[str | None, Option("--table", metavar="NAME", help="The database's table of notes.")] = None,
+    query: Annotated[str | None, Option("--query", metavar="SQL", help="A SELECT that gives the notes.")] = None,
+    output_table: Annotated[
+        str | None, Option("--output-table", metavar="NAME", help="The table to fill: mentions, or note_nlp for OMOP.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option("--workers", metavar="N", min=1, help="The most processes to tag in; by default one a core.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the job that was writing this output.")] = False,
 ) -> None:
     """Tag notes. Without -o, a terminal gets a coloured view and a pipe gets JSON Lines."""
-    from clinspan.formats.base import STANDARD_STREAM, ReadOptions, Record, WriteOptions
-    from clinspan.formats.reading import find_sources, read_sources
-    from clinspan.formats.writing import check_output, output_format, write_documents
-    from clinspan.tagger import load
+    from clinspan.batch.job import Tally, run_job
+    from clinspan.batch.notes import GivenText, requiring_columns
+    from clinspan.batch.plan import Plan
+    from clinspan.batch.workers import Task, tag_in_order, usable_cores
+    from clinspan.bundle import Bundle
+    from clinspan.cli.progress import JobProgress
+    from clinspan.formats.base import STANDARD_STREAM, ReadOptions, WriteOptions
 
     if (text is None) == (not inputs):
         raise InputError("give either files or folders to tag (- for standard input), or --text")
+    output = None if output == STANDARD_STREAM else output
+    workers = workers or usable_cores()
     messages = Messages()
+    tally = Tally(messages.failure)
     reading = ReadOptions(
         format=source_format,
         encoding=encoding,
@@ -47,28 +74,50 @@ def tag(
         annotations=keep_spans,
         notice=messages.notice,
     )
-    sources = find_sources(inputs or (), reading)
-    output = None if str(output) == STANDARD_STREAM else output
-    check_output(output, output_format(output, to), (source.path for source, _ in sources))
-    tagger = load(model, scheme=scheme)
+    with Plan() as plan:
+        notes = plan.notes(inputs or (), reading, table=table, query=query) if text is None else GivenText(text)
+        bundle = Bundle.open(model)
+        chosen = bundle.manifest.scheme(scheme)
+        task = Task(bundle, chosen.name, keep_spans)
+        writing = WriteOptions(
+            format=to,
+            scheme=chosen,
+            keep_columns=tuple(keep_columns or ()),
+            model=bundle.fingerprint,
+            notice=messages.notice,
+        )
+        store = plan.store(output, writing, table=output_table)
+        if resume and store is None:
+            raise InputError("--resume needs the file, folder or database that the job was writing (-o)")
+        feed = plan.enter_context(closing(requiring_columns(notes, writing.keep_columns)))
+        progress = JobProgress(tally, notes.count)
+        # Results that go to the screen show the progress themselves.
+        with nullcontext() if output is None and sys.stdout.isatty() else progress.showing():
+            if store is None:
+                with closing(tag_in_order(feed, task, workers)) as items:
+                    _stream(tally.count(items), None if output is None else Path(output), writing)
+            else:
+                try:
+                    run_job(feed, task, store, tally, fingerprint=notes.fingerprint(), workers=workers, resume=resume)
+                except (ClinspanError, OSError, KeyboardInterrupt):
+                    if tally.stored:
+                        say(f"stopped with {tally.stored:,} of the notes stored; add --resume to go on from there")
+                    raise
+    if output is not None or progress.was_shown:
+        say(progress.summary())
+    raise typer.Exit(messages.status)
 
-    def tagged(records: Iterable[Record]) -> Iterator[Document]:
-        for record in records:
-            if isinstance(record, RecordError):
-                messages.failure(record)
-                continue
-            try:
-                yield tagger(record, keep_spans=keep_spans)
-            except RecordError as error:
-                messages.failure(RecordError(f"id {record.id}: {error}"))
 
-    documents = tagged(read_sources(sources, reading) if text is None else [Document(text, "text")])
-    if output is None and to is None and sys.stdout.isatty():
+def _stream(items: Iterable[Item], output: Path | None, writing: WriteOptions) -> None:
+    from clinspan.formats.writing import write_documents
+
+    documents = (item.record for item in items if isinstance(item.record, Document))
+    first = list(islice(documents, 1))  # not even a header goes out if the input is unreadable
+    if output is None and writing.format is None and writing.scheme and sys.stdout.isatty():
         from rich.console import Console
 
         from clinspan.cli.view import show
 
-        show(documents, tagger.scheme, Console())
+        show(chain(first, documents), writing.scheme, Console())
     else:
-        write_documents(documents, output, WriteOptions(format=to, scheme=tagger.scheme, notice=messages.notice))
-    raise typer.Exit(messages.status)
+        write_documents(chain(first, documents), output, writing)

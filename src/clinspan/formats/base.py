@@ -20,6 +20,8 @@ Record = Document | RecordError
 """A reader yields the error in place of a bad record and goes on. It raises `InputError` if it cannot go on."""
 
 STANDARD_STREAM = "-"
+TABLE_FORMATS = ("csv", "tsv", "excel", "parquet", "omop")
+"""These read one row for each note, and write one for each mention."""
 
 
 def ignore(message: str) -> None:
@@ -45,6 +47,14 @@ class WriteOptions:
     """By default it follows from the output's name."""
     scheme: Scheme | None = None
     """The scheme of the entities, which gives their defaults and `present`."""
+    keep_columns: tuple[str, ...] = ()
+    """The note's other columns that a table of mentions repeats in each row."""
+    model: str | None = None
+    """The fingerprint of the model that found the entities."""
+    output: Path | None = None
+    """The name that the output will have. `write_documents` fills it in."""
+    append: bool = False
+    """Whether a NOTE_NLP table keeps the rows that `output` has now."""
     notice: Callable[[str], None] = ignore
     """Is told of whatever the format cannot hold."""
 

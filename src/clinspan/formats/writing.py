@@ -4,13 +4,14 @@ import gzip
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, cast
 
 from clinspan.atomic import replacing
 from clinspan.document import Document
 from clinspan.errors import InputError
-from clinspan.formats.base import WriteOptions
+from clinspan.formats.base import TABLE_FORMATS, WriteOptions
 from clinspan.formats.table import EVERYTHING, FORMATS, Format, by_name, by_suffix
 
 _LOSSES = {
@@ -52,11 +53,14 @@ def check_output(output: Path | None, entry: Format, inputs: Iterable[Path | Non
 
 def write_documents(documents: Iterable[Document], output: Path | None, options: WriteOptions | None = None) -> None:
     """Write to a file, a folder or standard output, and give notice of whatever the format cannot hold."""
-    options = options or WriteOptions()
+    options = replace(options or WriteOptions(), output=output)
     entry = output_format(output, options.format)
     check_output(output, entry, ())
     lost: Counter[str] = Counter()
-    documents = _counting(documents, EVERYTHING - (entry.holds or frozenset()), lost)
+    parts = EVERYTHING - (entry.holds or frozenset())
+    if entry.name in TABLE_FORMATS and (options.keep_columns or options.model):
+        parts -= {"meta", "extra"}  # the notes stay with the user, who chooses the columns to repeat
+    documents = _counting(documents, parts, lost)
     if output is None:
         entry.module.write(_flushing(documents), sys.stdout.buffer, options)
         sys.stdout.buffer.flush()

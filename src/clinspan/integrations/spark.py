@@ -1,0 +1,97 @@
+"""Spark: a DataFrame of notes in, a DataFrame of mentions out."""
+
+import atexit
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from clinspan.bundle import MANIFEST, Bundle, ModelPath
+from clinspan.errors import InputError, ModelError, needs_extra
+from clinspan.formats.columns import listing
+from clinspan.formats.mentions import note_columns
+from clinspan.integrations.frames import choose_columns, find_mentions, mention_schema
+from clinspan.tagger import Tagger
+
+with needs_extra("spark", "tagging in Spark"):
+    from pyspark import SparkFiles
+    from pyspark.sql import DataFrame
+    from pyspark.sql.pandas.types import from_arrow_schema
+    from pyspark.sql.types import StringType, StructType
+
+__all__ = ["tag_spark"]
+
+
+def tag_spark(
+    notes: DataFrame,
+    model: ModelPath = None,
+    *,
+    scheme: str | None = None,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    keep_columns: Sequence[str] = (),
+) -> DataFrame:
+    """The mentions in a DataFrame of notes, one row for each. It is lazy, like any other transformation.
+
+    clinspan must be installed on the executors. `model` is a folder on the driver, and is sent to them.
+    """
+    header, kept = choose_columns(notes.columns, text_column, id_column, keep_columns)
+    if header.id is None:
+        raise InputError(f"the frame: no column 'id' or 'note_id'; name one (id_column); {listing(notes.columns)}")
+    if not isinstance(notes.schema[header.text].dataType, StringType):
+        raise InputError(f"the frame: the column '{header.names[header.text]}' does not hold strings")
+    bundle = Bundle.open(model)
+    chosen = bundle.manifest.scheme(scheme)
+    # Columns go by their places, since Spark reads a dot or a backtick in a name as syntax.
+    placed = notes.toDF(*(f"c{place}" for place in range(len(header.names))))
+    names = note_columns([header.names[place] for place in kept], chosen)
+    fields = StructType()
+    for name, place in zip(names, [header.id, *kept], strict=True):
+        fields.add(name, notes.schema[place].dataType)
+    for field in from_arrow_schema(mention_schema(chosen)):
+        fields.add(field)
+    archive = None if model is None else _send(notes.sparkSession.sparkContext, bundle)
+    selected = placed.select(*(placed[at].alias(f"s{n}") for n, at in enumerate([header.text, header.id, *kept])))
+    return selected.mapInArrow(partial(_tag_batches, archive, bundle.fingerprint, chosen.name, fields.names), fields)
+
+
+def _send(context: Any, bundle: Bundle) -> str:
+    """Have Spark unpack the model on every executor, under the name that is returned."""
+    archive = _outbox() / f"clinspan-{bundle.fingerprint}.zip"
+    if not archive.exists():
+        with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
+            for name in (MANIFEST, *bundle.manifest.files):
+                packed.write(bundle.folder / name, name)
+    if not any(archive.name in sent for sent in context.listArchives):
+        context.addArchive(str(archive))
+    return archive.name
+
+
+@cache
+def _outbox() -> Path:
+    """An executor may start, and fetch its files, for as long as the driver lives."""
+    folder = tempfile.mkdtemp(prefix="clinspan-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+@lru_cache(maxsize=2)
+def _load(archive: str | None, fingerprint: str, scheme: str) -> Tagger:
+    """Spark keeps a Python worker between tasks, so each loads a model once."""
+    bundle = Bundle.open(archive and SparkFiles.get(archive))
+    if bundle.fingerprint != fingerprint:
+        raise ModelError("an executor has another default model than the driver: install the same clinspan on both")
+    return Tagger(bundle, scheme=scheme)
+
+
+def _tag_batches(archive: str | None, fingerprint: str, scheme: str, names: list[str], batches: Any) -> Iterator[Any]:
+    for batch in batches:
+        texts, *others = batch.columns
+        rows, mentions = find_mentions((text.as_py() for text in texts), _load(archive, fingerprint, scheme))
+        taken = [column.take(pa.array(rows, pa.int64())) for column in others]
+        yield from pa.table([*taken, *mentions.columns], names=names).to_batches()
