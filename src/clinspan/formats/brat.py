@@ -8,7 +8,7 @@ from pathlib import Path
 from clinspan.document import Document, Entity
 from clinspan.errors import RecordError
 from clinspan.formats.base import ReadOptions, Source, WriteOptions
-from clinspan.formats.table import Reading
+from clinspan.formats.losses import Reading
 from clinspan.formats.text import read_lines, read_note, sibling, write_notes
 
 _SPAN = re.compile(r"(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\s(.*))?")

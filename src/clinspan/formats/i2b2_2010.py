@@ -6,7 +6,7 @@ from pathlib import Path
 from clinspan.document import Document, Entity
 from clinspan.errors import RecordError
 from clinspan.formats.base import ReadOptions, Source
-from clinspan.formats.table import Reading
+from clinspan.formats.losses import Reading
 from clinspan.formats.text import read_lines, read_note, sibling
 from clinspan.formats.token_positions import TokenGrid, read_rows
 

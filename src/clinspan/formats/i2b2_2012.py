@@ -9,8 +9,8 @@ from pathlib import Path
 from clinspan.document import Document, Entity
 from clinspan.errors import RecordError
 from clinspan.formats.base import ReadOptions, Source
+from clinspan.formats.losses import Reading
 from clinspan.formats.safe_xml import elements
-from clinspan.formats.table import Reading
 from clinspan.formats.text import read_note
 from clinspan.formats.token_positions import TokenGrid, read_rows
 

@@ -14,30 +14,34 @@ _MAX_LINE = 20 * MAX_CHARACTERS
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Record]:
-    for number, record in read_objects(source, options):
-        if isinstance(record, RecordError):
-            yield record
-            continue
-        try:
-            yield _document(record, f"{source.id}:{number}", options)
-        except RecordError as error:
-            named = f" (id {record['id']})" if isinstance(record.get("id"), str | int) else ""
-            yield RecordError(f"{source}, line {number}{named}: {error}")
+    with source.open_text(options.encoding, errors="surrogateescape", newline=None) as stream:
+        for number, record in parse_lines(_bounded_lines(stream), source, options):
+            yield document_of(record, f"{source}, line {number}", f"{source.id}:{number}", options)
 
 
-def read_objects(source: Source, options: ReadOptions) -> Iterator[tuple[int, dict[str, Any] | RecordError]]:
+def parse_lines(
+    lines: Iterable[str | None], source: Source, options: ReadOptions
+) -> Iterator[tuple[int, dict[str, Any] | RecordError]]:
     """Each line's number, with its JSON object or the reason why it has none. Empty lines are passed over."""
-    with source.open_text(options.encoding, errors="surrogateescape", newline=None) as lines:
-        for number, line in enumerate(iter(lambda: lines.readline(_MAX_LINE), ""), 1):
-            where = f"{source}, line {number}"
-            if len(line) == _MAX_LINE:
-                while line and not line.endswith("\n"):
-                    line = lines.readline(_MAX_LINE)
-                yield number, RecordError(f"{where}: the note is over the limit of {MAX_CHARACTERS:,} characters")
-            elif STRAY_BYTES.search(line):
-                yield number, undecodable(where, options.encoding)
-            elif line := line.lstrip("\ufeff").strip():
-                yield number, _parse(line, where)
+    for number, line in enumerate(lines, 1):
+        where = f"{source}, line {number}"
+        if line is None:
+            yield number, RecordError(f"{where}: the note is over the limit of {MAX_CHARACTERS:,} characters")
+        elif STRAY_BYTES.search(line):
+            yield number, undecodable(where, options.encoding)
+        elif line := line.lstrip("\ufeff").strip():
+            yield number, _parse(line, where)
+
+
+def document_of(record: dict[str, Any] | RecordError, where: str, default_id: str, options: ReadOptions) -> Record:
+    """The document of a native record, or an error that names its place and id."""
+    if isinstance(record, RecordError):
+        return record
+    try:
+        return _document(record, default_id, options)
+    except RecordError as error:
+        identifier = record.get(_field(record, options.id_column, ID_FIELDS) or "")
+        return RecordError(f"{where}{f' (id {identifier})' if isinstance(identifier, str | int) else ''}: {error}")
 
 
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
@@ -51,6 +55,17 @@ def encode_line(record: Any) -> bytes:
     for mark in "\x85\u2028\u2029":
         line = line.replace(mark, f"\\u{ord(mark):04x}")
     return line.encode(errors="backslashreplace") + b"\n"
+
+
+def _bounded_lines(stream: IO[str]) -> Iterator[str | None]:
+    """None stands for a line that is too long to hold."""
+    while line := stream.readline(_MAX_LINE):
+        if len(line) < _MAX_LINE:
+            yield line
+            continue
+        while line and not line.endswith("\n"):
+            line = stream.readline(_MAX_LINE)
+        yield None
 
 
 def _parse(line: str, where: str) -> dict[str, Any] | RecordError:
@@ -79,6 +94,7 @@ def _document(record: dict[str, Any], default_id: str, options: ReadOptions) -> 
     document = Document.from_dict(fields | {"text": record[text_field], "id": identifier})
     document.id = default_id if identifier is None else identifier
     document.meta |= displaced
+    document.check_length()
     return document
 
 

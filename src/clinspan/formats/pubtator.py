@@ -8,7 +8,7 @@ from typing import IO
 from clinspan.document import Document, Entity
 from clinspan.errors import RecordError
 from clinspan.formats.base import ReadOptions, Record, Source, WriteOptions, undecodable
-from clinspan.formats.table import Reading
+from clinspan.formats.losses import Reading, further_fields, report
 from clinspan.formats.text import STRAY_BYTES
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
@@ -46,7 +46,7 @@ def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOption
             _BREAK.findall(title + abstract)
         )
         changed["PubTator's ids have no '|' or white space, so ids were changed"] += identifier != str(document.id)
-        further = bool(document.extra) + sum(bool(entity.extra.keys() - _COLUMNS) for entity in document.entities)
+        further = further_fields(document, *_COLUMNS)
         changed["PubTator cannot hold further fields of documents and entities, which are left out"] += further
         lines = [f"{identifier}|{kind}|{_BREAK.sub(' ', part)}" for kind, part in (("t", title), ("a", abstract))]
         for entity in document.entities:
@@ -54,8 +54,7 @@ def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOption
             row += [entity.extra["parts"]] if "parts" in entity.extra else []
             lines.append("\t".join(str(cell).translate(_ONE_LINE) for cell in row))
         stream.write("\n".join([*lines, "", ""]).encode(errors="replace"))
-    for what, count in (+changed).items():
-        options.notice(f"{what}: {count:,}")
+    report(changed, options.notice)
 
 
 def _document(block: list[tuple[int, str]], source: Source, options: ReadOptions, left_out: Counter[str]) -> Record:

@@ -12,6 +12,7 @@ from clinspan.document import Document
 from clinspan.errors import InputError, RecordError
 from clinspan.formats.base import STANDARD_STREAM, ReadOptions, Record, Source, undecodable
 from clinspan.formats.i2b2_2012 import is_other_copy
+from clinspan.formats.losses import report
 from clinspan.formats.recognition import format_of, format_of_standard_input
 from clinspan.formats.table import FORMATS, Format, by_name
 
@@ -58,7 +59,8 @@ def read_sources(sources: Iterable[tuple[Source, Format]], options: ReadOptions)
     left_out: Counter[str] = Counter()
     for source, entry in sources:
         try:
-            left_out.update((yield from entry.module.read(source, replace(options, format=entry.name))))
+            for record in _read(source, entry, options, left_out):
+                yield record if isinstance(record, RecordError) else _within_limit(record, source)
         except RecordError as error:
             yield error
         except UnicodeError:
@@ -66,8 +68,7 @@ def read_sources(sources: Iterable[tuple[Source, Format]], options: ReadOptions)
         except (OSError, EOFError, zlib.error) as error:
             reason = getattr(error, "strerror", None) or "it is damaged, cut short, or not what its name says"
             yield RecordError(f"{source}: cannot be read to its end: {reason}")
-    for what, count in (+left_out).items():
-        options.notice(f"{what}: {count:,}")
+    report(left_out, options.notice)
 
 
 def read_records(inputs: Iterable[Input], options: ReadOptions | None = None) -> Iterator[Record]:
@@ -81,6 +82,18 @@ def read_documents(inputs: Iterable[Input], options: ReadOptions | None = None) 
         if isinstance(record, RecordError):
             raise record
         yield record
+
+
+def _read(source: Source, entry: Format, options: ReadOptions, left_out: Counter[str]) -> Iterator[Record]:
+    left_out.update((yield from entry.module.read(source, replace(options, format=entry.name))))
+
+
+def _within_limit(document: Document, source: Source) -> Record:
+    try:
+        document.check_length()
+    except RecordError as error:
+        return RecordError(f"{source}, id {document.id}: {error}")
+    return document
 
 
 def _checked(options: ReadOptions) -> ReadOptions:

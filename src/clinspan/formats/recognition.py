@@ -8,6 +8,7 @@ from pathlib import Path
 from clinspan.document import TEXT_FIELDS
 from clinspan.formats import i2b2_2010, i2b2_2012
 from clinspan.formats.base import ReadOptions, Source
+from clinspan.formats.json import is_json_lines
 from clinspan.formats.table import FORMATS, Format, by_suffix
 from clinspan.formats.text import sibling
 
@@ -15,7 +16,7 @@ _HEAD = 1 << 16
 _JSON_HEAD = 1 << 20
 """A record's telling keys may come after its note."""
 _PUBTATOR = re.compile(r"[^|\t\r\n]+\|[ta]\|")
-_CONLL_ROW = re.compile(r"\S.*[ \t](?:O|([BIESLU])-[^\W\d]\S*)")
+_CONLL_ROW = re.compile(r"\S.*[ \t](?:O|([BIESLU]-[^\W\d]\S*|(?<=\t)[BI]))")
 _XML_ROOT = re.compile(r"<(?![?!])(?:[\w.-]+:)?([\w.-]+)")
 _XML_ROOTS = {i2b2_2012.ROOT: "i2b2-2012", "collection": "bioc", "article": "jats", "pmc-articleset": "jats"}
 _JSON_START = re.compile(r'(?:\[\s*)?\{\s*"')
@@ -92,12 +93,13 @@ def _of_json(head: str, options: ReadOptions) -> str | None:
         return "label-studio"
     if {"annotation_id", "annotator"} <= keys:
         return "label-studio"  # its JSON-MIN export, which the reader refuses by name
-    if head.startswith("[") or "\n" in head[:end] or ("documents" in keys and not has_text):
-        # A line that lacks its closing brace runs on into the next, and is still JSON Lines.
-        return "jsonl" if re.match(r'\{.*"[^\n]*\n\s*\{', head) else "json"
+    first, second = [*(line.strip() for line in head.split("\n", 2)), ""][:2]
+    is_lines = is_json_lines(first, second) or not (head.startswith("[") or "\n" in head[:end])
     spans = {"label", "labels"} & keys or {"entities", "relations"} <= keys
     is_doccano = spans and (_DOCCANO_SPAN.search(head) or ("entities" not in keys and _DOCCANO_EMPTY.search(head)))
-    return "doccano" if is_doccano or ("entities" in keys and '"start_offset"' in head[:end]) else "jsonl"
+    if is_doccano or ("entities" in keys and '"start_offset"' in head[:end]):
+        return "doccano"
+    return "jsonl" if is_lines and (has_text or "documents" not in keys) else "json"
 
 
 def _first_keys(head: str) -> tuple[set[str], int]:

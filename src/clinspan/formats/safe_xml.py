@@ -8,7 +8,7 @@ from xml.parsers import expat
 from clinspan.errors import RecordError
 
 
-def elements(chunks: Iterable[str | bytes], tag: str, where: object) -> Iterator[Element]:
+def elements(chunks: Iterable[str | bytes], tag: str, where: object, root: str | None = None) -> Iterator[Element]:
     """Each outermost element called `tag`. A fault raises `RecordError` once the elements before it are yielded."""
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -17,7 +17,10 @@ def elements(chunks: Iterable[str | bytes], tag: str, where: object) -> Iterator
     depth = 0
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        nonlocal depth
+        nonlocal depth, root
+        if root not in (None, name):
+            raise RecordError(f"{where}: the XML is of another format: its root is not <{root}>")
+        root = None
         if depth or name == tag:
             depth += 1
             builder.start(name, attributes)

@@ -1,0 +1,130 @@
+"""clinspan convert"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from clinspan.cli import options
+from clinspan.cli.messages import Messages
+from clinspan.document import Document, Entity
+from clinspan.errors import InputError, RecordError
+from clinspan.scheme import Scheme
+
+if TYPE_CHECKING:
+    from clinspan.formats.base import Record
+
+_SAMPLE = 1000
+"""The documents that tell which of a model's schemes the annotations follow."""
+
+
+def convert(
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT...", help="Files or folders in any format; - is standard input.")
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Where to write; the name tells the format.")
+    ] = None,
+    to: options.To = None,
+    source_format: options.From = None,
+    encoding: options.Encoding = "utf-8",
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
+    keep_columns: options.KeepColumns = None,
+    model: Annotated[
+        Path | None,
+        typer.Option("--model", metavar="DIR", help="The model whose scheme decides `present`; it is not run."),
+    ] = None,
+    scheme: options.SchemeName = None,
+) -> None:
+    """Write notes and their annotations in another format, and say what that format cannot hold."""
+    from clinspan.formats.base import STANDARD_STREAM, ReadOptions, WriteOptions
+    from clinspan.formats.reading import find_sources, input_files, read_sources
+    from clinspan.formats.writing import check_output, output_format, write_documents
+
+    messages = Messages()
+    reading = ReadOptions(
+        format=source_format, encoding=encoding, text_column=text_column, id_column=id_column, notice=messages.notice
+    )
+    sources = find_sources(inputs, reading)
+    output = None if str(output) == STANDARD_STREAM else output
+    entry = output_format(output, to)
+    check_output(output, entry, input_files(sources))
+
+    documents = _sound(read_sources(sources, reading), messages)
+    sample = list(islice(documents, _SAMPLE if entry.needs_scheme else 1))
+    if messages.failures and not sample:
+        raise InputError("no document could be read, so nothing was written")
+    if not sample:
+        messages.notice("the input has no documents")
+    if entry.needs_scheme:
+        _require_columns(sample, keep_columns or ())
+        documents, chosen = _with_scheme(sample, documents, model, scheme, messages)
+    else:
+        documents, chosen = chain(sample, documents), None
+    writing = WriteOptions(format=to, scheme=chosen, keep_columns=tuple(keep_columns or ()), notice=messages.notice)
+    write_documents(documents, output, writing)
+    raise typer.Exit(messages.status)
+
+
+def _sound(records: Iterable[Record], messages: Messages) -> Iterator[Document]:
+    """Most formats keep offsets only, in which a span that misses its text would pass for a good one."""
+    for record in records:
+        if isinstance(record, RecordError):
+            messages.failure(record)
+            continue
+        try:
+            record.check_offsets()
+        except RecordError as error:
+            messages.failure(RecordError(f"id {record.id}: {error}"))
+        else:
+            yield record
+
+
+def _require_columns(sample: list[Document], columns: Iterable[str]) -> None:
+    from clinspan.formats.columns import listing, matching
+
+    fields = dict.fromkeys(name for document in sample for name in document.extra | document.meta)
+    for column in columns if sample else ():
+        if not matching(fields, column):
+            raise InputError(f"the input has no column '{column}' to keep; {listing(fields)}")
+
+
+def _with_scheme(
+    sample: list[Document], documents: Iterator[Document], model: Path | None, name: str | None, messages: Messages
+) -> tuple[Iterator[Document], Scheme]:
+    """The scheme that is named, or the model's first that fits, or else one that is drawn from the annotations."""
+    from clinspan.bundle import read_manifest
+    from clinspan.formats.status import with_known_absences
+
+    manifest = read_manifest(model) if model else read_manifest()
+    entities = [entity for document in sample for entity in document.entities]
+    for scheme in [manifest.scheme(name), *manifest.schemes]:
+        if name or all(entity.label in scheme.labels and _has_values(scheme, entity) for entity in entities):
+            return _checking(chain(sample, documents), scheme, messages), scheme
+    everything = [*sample, *documents]
+    scheme, unjudged = with_known_absences(Scheme.of("custom", everything))
+    if unjudged:
+        messages.notice(
+            f"these attributes, or some of their values, are not known to deny a mention: {', '.join(unjudged)}; "
+            "--model names a model whose scheme knows them"
+        )
+    return iter(everything), scheme
+
+
+def _has_values(scheme: Scheme, entity: Entity) -> bool:
+    values = {attribute.name: attribute.values for attribute in scheme.attributes}
+    return all(value in values.get(name, ()) for name, value in entity.attributes.items())
+
+
+def _checking(documents: Iterable[Document], scheme: Scheme, messages: Messages) -> Iterator[Document]:
+    foreign = 0
+    for document in documents:
+        foreign += sum(not _has_values(scheme, entity) for entity in document.entities)
+        yield document
+    if foreign:
+        messages.notice(f"mentions with values that the scheme '{scheme.name}' lacks may pass for present: {foreign:,}")
