@@ -8,6 +8,7 @@ from random import Random
 from clinspan.document import Document, Entity
 from clinspan.errors import InputError, RecipeError, suggest
 from clinspan.recipe import Recipe
+from clinspan.scheme import Scheme
 from clinspan.text.alignment import flatten, token_range
 from clinspan.text.tokens import tokenize
 from clinspan.training.tasks import Corpus
@@ -22,6 +23,10 @@ def prepare_corpus(
 ) -> Corpus:
     """Apply the scheme's conventions and report on the spans. Without `dev`, a tenth of `train` is held out."""
     conventions = recipe.conventions(name)
+    used = [conventions.rename.get(attribute.name, attribute.name) for attribute in Scheme.of(name, train).attributes]
+    for attribute in (*(conventions.attributes or ()), *conventions.values):
+        if attribute not in (*used, *conventions.defaults):
+            raise RecipeError(f"schemes.{name}: the corpus has no attribute '{attribute}'; {suggest(attribute, used)}")
     train, dev = ([conventions.apply(document) for document in split] for split in (train, dev))
     for line in inspect(train):
         say(f"{name}: {line}")
@@ -31,10 +36,6 @@ def prepare_corpus(
     scheme = conventions.scheme(name, train)
     if not scheme.labels:
         raise InputError(f"the training data of the scheme '{name}' has no usable spans")
-    known = [attribute.name for attribute in scheme.attributes]
-    for attribute in (*(conventions.attributes or ()), *conventions.values):
-        if attribute not in known:
-            raise RecipeError(f"schemes.{name}: the corpus has no attribute '{attribute}'; {suggest(attribute, known)}")
     for label in conventions.labels or ():
         if label not in scheme.labels:
             say(f"{name}: the corpus has no span with the label '{label}'")

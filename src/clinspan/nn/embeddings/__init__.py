@@ -20,6 +20,11 @@ class Embedding(nn.Module):
     exportable: bool = True
     """Whether ONNX can express it."""
 
+    @property
+    def max_window(self) -> int | None:
+        """The largest `windows.size` that it can read, if it has a limit."""
+        return None
+
     def encode(self, features: Mapping[str, Tensor], mask: Tensor | None) -> Tensor:
         """[batch, tokens, ...] from the featurizer's arrays. `mask` is [batch, tokens], or None for one window."""
         raise NotImplementedError

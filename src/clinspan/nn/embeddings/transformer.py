@@ -30,6 +30,12 @@ class Transformer(Embedding):
             self.case = nn.Embedding(CASES, model.get_input_embeddings().embedding_dim)
             nn.init.zeros_(self.case.weight)
 
+    @property
+    def max_window(self) -> int | None:
+        # Up to four positions go to the opening and closing marks and, in RoBERTa, to padding.
+        positions = getattr(self.model.config, "max_position_embeddings", None)
+        return positions and positions - 4
+
     def train(self, mode: bool = True) -> Self:
         return super().train(mode and not self.frozen)
 

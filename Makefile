@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+# The release that the tests are run with. To avoid a CUDA build, set PIP_EXTRA_INDEX_URL to PyTorch's CPU index.
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test lint
+
+demo: $(VENV)/.base
+	$(BIN)/clinspan tag examples/discharge.txt examples/triage.txt
+
+test: $(VENV)/.test
+	$(BIN)/pytest -n 2 -ra
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.test: $(VENV)/.base
+	$(BIN)/pip install --quiet --no-compile "$(TORCH)"
+	$(BIN)/pip install --quiet --no-compile --editable ".[test,lint]"
+	touch $@

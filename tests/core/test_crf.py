@@ -1,0 +1,89 @@
+"""The CRF's likelihood, best path and marginals, against the enumeration of every path."""
+
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+import torch
+
+from clinspan.decoding import Decoder
+from clinspan.nn.crf import CRF
+from clinspan.tags import to_spans, to_tags
+
+TAGS = 9  # two labels
+LENGTHS = np.array([4, 3, 1])
+MASK = np.arange(4) < LENGTHS[:, None]
+
+
+def enumerate_paths(emissions, transitions):
+    """Every well-formed path with its probability. Well-formed is decided without the product's table of moves."""
+    weights = {}
+    for path in product(range(TAGS), repeat=len(emissions)):
+        if tuple(to_tags(to_spans(path), len(path))) == path:
+            moves = sum(transitions[move] for move in pairwise((0, *path, 0)))
+            weights[path] = np.exp(moves + emissions[range(len(path)), path].sum(dtype=np.float64))
+    return {path: weight / sum(weights.values()) for path, weight in weights.items()}
+
+
+@pytest.fixture(scope="module", params=range(3))
+def case(request):
+    random = np.random.default_rng(request.param)
+    emissions = random.normal(0, 2, (3, 4, TAGS)).astype(np.float32)
+    transitions = random.normal(0, 1, (TAGS, TAGS)).astype(np.float32)
+    return emissions, transitions, [enumerate_paths(emissions[row, :n], transitions) for row, n in enumerate(LENGTHS)]
+
+
+@pytest.mark.parametrize("unannotated", [(), (1,), (0, 2)])
+def test_likelihood(case, unannotated):
+    emissions, transitions, enumerated = case
+    crf = CRF(TAGS)
+    crf.transitions.data = torch.tensor(transitions)
+    allowed = np.ones(emissions.shape, bool)
+    expected = []
+    for row, paths in enumerate(enumerated):
+        gold = sorted(paths)[len(paths) // 2]
+        known = [step for step in range(len(gold)) if step not in unannotated]
+        allowed[row, known] = np.eye(TAGS, dtype=bool)[[gold[step] for step in known]]
+        expected.append(sum(p for path, p in paths.items() if all(path[step] == gold[step] for step in known)))
+    found = crf.log_likelihood(*map(torch.tensor, (emissions, allowed, MASK)))
+    np.testing.assert_allclose(found.detach(), np.log(expected), atol=1e-4)
+
+
+def test_best_path_and_marginals(case):
+    emissions, transitions, enumerated = case
+    decoder = Decoder(transitions)
+    batch = decoder.decode_batch(emissions, MASK)
+    for row, paths in enumerate(enumerated):
+        best = max(paths, key=paths.get)
+        alone = decoder.decode(emissions[row, : len(best)])
+        assert tuple(batch.tags[row, : len(best)]) == tuple(alone.tags) == best
+        for start, end in product(range(len(best) + 1), repeat=2):
+            if start < end:
+                expected = sum(p for path, p in paths.items() if path[start:end] == best[start:end])
+                batched = batch.marginal[row, start] * batch.conditional[row, start + 1 : end].prod()
+                assert [alone.probability(start, end), batched] == pytest.approx([expected] * 2, abs=1e-5)
+
+
+def test_cutting_a_note_at_certain_tokens_changes_nothing():
+    random = np.random.default_rng(0)
+    emissions = random.normal(0, 2, (300, TAGS)).astype(np.float32)
+    emissions[random.random(300) < 0.2, 0] += 40
+    decoder = Decoder(random.normal(0, 0.5, (TAGS, TAGS)))
+    cut, whole = decoder.decode(emissions), decoder.decode_batch(emissions[None], np.ones((1, 300), bool))
+    assert cut.tags.tolist() == whole.tags[0].tolist()
+    np.testing.assert_allclose(cut.marginal, whole.marginal[0], atol=1e-4)
+
+
+def test_long_sequences_with_extreme_scores_stay_finite():
+    emissions = (torch.randn(1, 2000, TAGS, generator=torch.Generator().manual_seed(0)) * 30).requires_grad_()
+    allowed = (torch.arange(TAGS) == 0).expand(1, 2000, TAGS)
+    likelihood = CRF(TAGS).log_likelihood(emissions, allowed, torch.ones(1, 2000, dtype=torch.bool))
+    likelihood.backward()
+    assert likelihood.isfinite()
+    assert emissions.grad.isfinite().all()
+    assert np.isfinite(Decoder(np.zeros((TAGS, TAGS))).decode(emissions[0].detach().numpy()).marginal).all()
+
+
+def test_a_wrong_shape_is_named():
+    with pytest.raises(ValueError, match=r"expected allowed \(1, 2, 9\).*got \(1, 3, 9\)"):
+        CRF(TAGS).log_likelihood(torch.zeros(1, 2, TAGS), torch.ones(1, 3, TAGS).bool(), torch.ones(1, 2).bool())
