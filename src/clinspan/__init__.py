@@ -8,12 +8,13 @@ from clinspan.errors import ClinspanError
 from clinspan.version import __version__
 
 if TYPE_CHECKING:
+    from clinspan.integrations.frames import tag_frame
     from clinspan.tagger import Tagger, load
 
-__all__ = ["ClinspanError", "Document", "Entity", "Tagger", "__version__", "load"]
+__all__ = ["ClinspanError", "Document", "Entity", "Tagger", "__version__", "load", "tag_frame"]
 
 # Imported on first use, so that a command such as `clinspan --help` does not wait for the libraries behind them.
-_LAZY = {"Tagger": "clinspan.tagger", "load": "clinspan.tagger"}
+_LAZY = {"Tagger": "clinspan.tagger", "load": "clinspan.tagger", "tag_frame": "clinspan.integrations.frames"}
 
 
 def __getattr__(name: str) -> Any:

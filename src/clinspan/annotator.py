@@ -51,7 +51,7 @@ class Annotator:
         self._decoder = Decoder(np.zeros((tags, tags)) if transitions is None else transitions)
         self._span_edges = [tag for tag in range(1, tags) if (tag - 1) % 4 != INSIDE]
         self._poolers = [
-            _Pooler(backend, f"heads.{index}.attributes.{number}", len(attribute.values), config)
+            _Pooler(backend, f"heads.{index}.attributes.{number}", len(attribute.values), config.of(attribute.name))
             for number, attribute in enumerate(scheme.attributes)
         ]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from clinspan.cli import evaluate, tag, train
+from clinspan.cli import convert, evaluate, experiment, pretrain, serve, tag, train
 from clinspan.cli.messages import FAILED, say
 from clinspan.errors import ClinspanError
 from clinspan.version import __version__
@@ -15,6 +15,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(tag.tag)
 app.command()(evaluate.evaluate)
 app.command()(train.train)
+app.add_typer(pretrain.app, name="pretrain")
+app.command()(convert.convert)
+app.command()(serve.serve)
+app.command()(experiment.experiment)
 
 
 def _show_version(wanted: bool) -> None:

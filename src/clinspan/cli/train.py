@@ -55,6 +55,9 @@ def train(
     if recipe_name and model:
         raise InputError("give a recipe to train from, or --model to fine-tune, not both")
     recipe = load_recipe(recipe_name, overrides or ()) if recipe_name else None
+    wanted = any(override.partition("=")[0].strip() == "transformer" for override in overrides or ())
+    if recipe and wanted and all(config.kind != "transformer" for config in recipe.embeddings.values()):
+        say("the recipe has no transformer, so --set transformer does nothing")
     with needs_extra("train", "training"):
         from clinspan.training import finetune, run
         from clinspan.training.monitor import Monitor

@@ -47,7 +47,9 @@ def _override(tables: dict[str, Any], override: str) -> None:
         value = text if key == "transformer" else tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text  # a string needs no quotes
-    *parents, last = _expand(key, tables).split(".")
+    if (dotted := _expand(key, tables)) is None:
+        return
+    *parents, last = dotted.split(".")
     table = tables
     for parent in parents:
         table = table.setdefault(parent, {})
@@ -56,7 +58,8 @@ def _override(tables: dict[str, Any], override: str) -> None:
     table[last] = value
 
 
-def _expand(key: str, tables: dict[str, Any]) -> str:
+def _expand(key: str, tables: dict[str, Any]) -> str | None:
+    """The dotted key. A short key that the recipe lacks is None, so that one command line serves a list of recipes."""
     if key == "epochs":
         return "training.epochs"
     if key != "transformer":
@@ -65,7 +68,7 @@ def _expand(key: str, tables: dict[str, Any]) -> str:
     for name, table in embeddings.items() if isinstance(embeddings, dict) else ():
         if isinstance(table, dict) and table.get("kind", name) == "transformer":
             return f"embeddings.{name}.name"
-    raise RecipeError("--set transformer: this recipe has no transformer")
+    return None
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -58,14 +58,13 @@ class Transformer(Embedding):
 def create(config: TransformerConfig, words: Counter[str]) -> tuple[WordPieces, Transformer]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    case = {} if config.lowercase is None else {"do_lower_case": config.lowercase}
     try:
         settings = AutoConfig.from_pretrained(config.name)
         # Dropout on attention costs a fifth of a step on a CPU, as it rules out the fused kernel.
         for key, rate in (("hidden_dropout_prob", config.dropout), ("attention_probs_dropout_prob", 0.0)):
             if hasattr(settings, key):
                 setattr(settings, key, rate)
-        tokenizer = AutoTokenizer.from_pretrained(config.name, **case).backend_tokenizer
+        tokenizer = _tokenizer(config).backend_tokenizer
         model = AutoModel.from_pretrained(config.name, config=settings, dtype=torch.float32)
     except (OSError, ValueError) as error:
         raise RecipeError(
@@ -77,3 +76,12 @@ def create(config: TransformerConfig, words: Counter[str]) -> tuple[WordPieces, 
 
 def restore(config: TransformerConfig, featurizer: WordPieces, folder: Path) -> Transformer:
     return Transformer(AutoModel.from_config(AutoConfig.from_pretrained(folder), dtype=torch.float32), config)
+
+
+def _tokenizer(config: TransformerConfig) -> Any:
+    tokenizer = AutoTokenizer.from_pretrained(config.name)
+    # An uncased vocabulary must get lower case whatever the recipe says, or each capitalised word would be unknown.
+    cased = any(piece.isascii() and piece.isalpha() and not piece.islower() for piece in tokenizer.get_vocab())
+    if config.lowercase is None or not cased:
+        return tokenizer
+    return AutoTokenizer.from_pretrained(config.name, do_lower_case=config.lowercase)
