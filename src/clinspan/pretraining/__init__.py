@@ -1,0 +1,1 @@
+"""Training language models on unlabelled text. docs/pretraining.md is the manual."""
