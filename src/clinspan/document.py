@@ -91,6 +91,12 @@ class Document:
             f"the note has {len(self.text):,} characters, over the limit of {MAX_CHARACTERS:,}: split it",
         )
 
+    def _repr_html_(self) -> str:
+        """Jupyter calls this to draw the document."""
+        from clinspan.formats.pages.notebook import draw
+
+        return draw(self)
+
 
 def _require(condition: bool, message: str) -> None:
     if not condition:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from clinspan.formats.base import Record
     from clinspan.recipe.conventions import Conventions
 
+_PAGE_SUFFIXES = (".html", ".htm")
+
 
 def evaluate(
     gold: Annotated[list[str], typer.Argument(metavar="GOLD...", help="Annotated files or folders.")],
@@ -28,31 +31,43 @@ def evaluate(
     scheme: options.SchemeName = None,
     keep_spans: options.KeepSpans = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="Also write a page with the errors in context (.html), or the scores (.json)."
+        ),
+    ] = None,
     source_format: options.From = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Score a model, or a file of predictions, against gold annotations."""
     from rich.console import Console
 
+    from clinspan.atomic import replacing
     from clinspan.bundle import Bundle
     from clinspan.cli.score_tables import show_report
     from clinspan.evaluation.pairing import bare_spans, pair_by_id
     from clinspan.evaluation.report import score
     from clinspan.formats.base import ReadOptions
-    from clinspan.formats.reading import read_records
+    from clinspan.formats.pages.evaluation import evaluation_page
+    from clinspan.formats.reading import find_sources, read_sources
     from clinspan.tagger import Tagger
 
     if model and predictions:
         raise InputError("give --model or --predictions, not both")
     messages = Messages()
+    reading = ReadOptions(format=source_format, encoding=encoding, notice=messages.notice)
+    native = ReadOptions(notice=messages.notice)
+    sources, predicted = find_sources(gold, reading), find_sources([predictions] if predictions else [], native)
+    if output:
+        _check_output(output, (source.path for source, _ in sources + predicted))
     bundle = Bundle.open(model)
     labels = bundle.manifest.scheme(scheme)
-    records = read_records(gold, ReadOptions(format=source_format, encoding=encoding, notice=messages.notice))
-    documents = _gold(records, bundle.manifest.recipe.conventions(labels.name), messages)
+    documents = _gold(read_sources(sources, reading), bundle.manifest.recipe.conventions(labels.name), messages)
     used = Scheme.of("custom", documents)
     foreign = [label for label in used.labels if label not in labels.labels]
     if predictions:
-        found = _sound(read_records([predictions], ReadOptions(notice=messages.notice)), messages)
+        found = _sound(read_sources(predicted, native), messages)
         pairs = pair_by_id(documents, found, messages.notice)
         labels = used if scheme is None and len(foreign) == len(used.labels) else labels
     else:
@@ -63,11 +78,27 @@ def evaluate(
         tagger = Tagger(bundle, scheme=scheme)
         pairs = [(document, tagger(bare_spans(document), keep_spans=keep_spans)) for document in documents]
     report = score(pairs, labels) | {"keep_spans": keep_spans}
+    as_text = json.dumps(report, indent=1)
+    if output:
+        is_page = output.suffix.lower() in _PAGE_SUFFIXES
+        with replacing(output) as draft:
+            draft.write_bytes(evaluation_page(report, pairs, labels) if is_page else f"{as_text}\n".encode())
     if as_json:
-        print(json.dumps(report, indent=1))
+        print(as_text)
     else:
         show_report(report, Console())
     raise typer.Exit(messages.status)
+
+
+def _check_output(output: Path, inputs: Iterable[Path | None]) -> None:
+    from clinspan.formats.table import FORMATS
+    from clinspan.formats.writing import check_output
+
+    if output.suffix.lower() not in (*_PAGE_SUFFIXES, ".json"):
+        raise InputError(f"{output}: name the output .html for a page or .json for the scores")
+    if output.exists() and not output.is_file():
+        raise InputError(f"{output} exists and is not a file: name another output")
+    check_output(output, FORMATS["html"], inputs)
 
 
 def _gold(records: Iterable[Record], conventions: Conventions, messages: Messages) -> list[Document]:

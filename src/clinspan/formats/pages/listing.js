@@ -1,0 +1,65 @@
+// Long lists, and the filters over them.
+
+const PAGE = 1000;
+const FIRST_STEP = 25;
+
+/** Draws a list in steps, so that the page answers at once, and waits to be asked after every thousand items. */
+class Listing {
+  constructor(container, draw) {
+    Object.assign(this, { container, draw });
+    this.more = element("button", { className: "more", hidden: true, onclick: () => this.extend(this.drawn + PAGE) });
+    container.after(this.more);
+  }
+
+  show(items) {
+    clearTimeout(this.timer);
+    Object.assign(this, { items, drawn: 0 });
+    this.container.replaceChildren();
+    this.extend(PAGE);
+  }
+
+  extend(goal) {
+    // The steps grow, because each costs a layout of the page.
+    const step = this.items.slice(this.drawn, Math.min(goal, Math.max(FIRST_STEP, 8 * this.drawn)));
+    this.container.append(...step.map(this.draw));
+    this.drawn += step.length;
+    const busy = this.drawn < Math.min(goal, this.items.length);
+    this.container.ariaBusy = busy;
+    this.more.hidden = busy || this.drawn === this.items.length;
+    this.more.textContent = `Show more (${numbers.format(this.items.length - this.drawn)} left)`;
+    if (busy) this.timer = setTimeout(() => this.extend(goal));
+  }
+}
+
+function tally(values, counts = new Map()) {
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return counts;
+}
+
+const commonestFirst = (counts) => [...counts].sort((a, b) => b[1] - a[1]);
+
+/** A row of toggles, one for each of the values. With none pressed, everything passes. */
+class Facet {
+  constructor(container, values, onChange, draw = (value) => value) {
+    this.chosen = new Set();
+    this.buttons = commonestFirst(tally(values)).map(([value, count]) => {
+      const amount = element("span", { className: "count" }, numbers.format(count));
+      const button = element("button", { className: "chip", value, ariaPressed: "false" }, draw(value), amount);
+      button.onclick = () => {
+        if (!this.chosen.delete(value)) this.chosen.add(value);
+        button.ariaPressed = this.chosen.has(value);
+        onChange();
+      };
+      return container.appendChild(button);
+    });
+  }
+
+  passes(values) {
+    return !this.chosen.size || values.some((value) => this.chosen.has(value));
+  }
+
+  clear() {
+    this.chosen.clear();
+    for (const button of this.buttons) button.ariaPressed = false;
+  }
+}

@@ -1,0 +1,141 @@
+"""The spaCy component `clinspan`.
+
+spaCy imports this module for every pipeline, whether it has the component or not, so the tagger is imported on use.
+"""
+
+import shutil
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.util import filter_spans
+
+from clinspan.atomic import replacing
+from clinspan.document import Document, Entity
+from clinspan.errors import InputError, suggest
+from clinspan.resources import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from clinspan.tagger import Tagger
+
+# The flags of medspaCy's ConText, and the attribute values that raise each.
+_MEDSPACY = {
+    "is_negated": {"polarity": ("negative",)},
+    "is_uncertain": {"modality": ("possible",), "polarity": ("uncertain",)},
+    "is_hypothetical": {"modality": ("hypothetical", "proposed")},
+    "is_historical": {"temporality": ("historical",)},
+    "is_family": {"experiencer": ("other",)},
+}
+
+
+class Component:
+    def __init__(self, model: str | None, scheme: str | None, keep_spans: bool, spans_key: str, source: str | None):
+        if source is not None and not keep_spans:
+            raise InputError("'source' names the spans to keep: set 'keep_spans' too")
+        self._scheme, self._keep_spans, self._spans_key, self._source = scheme, keep_spans, spans_key, source
+        self._folder = DEFAULT_MODEL if model is None else Path(model).resolve()
+        # A saved pipeline is built from its old settings first, and only then told where its own copy of the model is.
+        if self._folder.is_dir():
+            self._declare_extensions()
+
+    @cached_property
+    def tagger(self) -> "Tagger":
+        from clinspan.tagger import load
+
+        self._declare_extensions()
+        return load(self._folder, scheme=self._scheme)
+
+    def __call__(self, doc: Doc) -> Doc:
+        text = doc.text
+        if self._keep_spans:
+            spans = [span for span in self._given(doc) if len(span)]
+            given = [Entity(s.start_char, s.end_char, text[s.start_char : s.end_char], s.label_) for s in spans]
+            entities = self.tagger(Document(text, entities=given), keep_spans=True).entities
+        else:
+            entities = self.tagger(text).entities
+            spans = _align(doc, entities)
+            taken = {token.i for span in spans for token in span}
+            earlier = [span for span in doc.ents if taken.isdisjoint(range(span.start, span.end))]
+            doc.ents = filter_spans(spans) + earlier
+        for span, entity in zip(spans, entities, strict=True):
+            self._describe(span, entity)
+        if self._spans_key != self._source:
+            doc.spans[self._spans_key] = spans
+        return doc
+
+    def to_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> None:
+        """The model goes with the pipeline, which then gives the same results elsewhere and after an upgrade."""
+        from clinspan.bundle import MANIFEST, Bundle
+
+        with replacing(Path(path)) as draft:
+            for name in (MANIFEST, *Bundle.open(self._folder).manifest.files):
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(self._folder / name, draft / name)
+
+    def from_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> "Component":
+        self._folder = Path(path).resolve()
+        self.__dict__.pop("tagger", None)
+        self._declare_extensions()
+        return self
+
+    def _declare_extensions(self) -> None:
+        """Apart from loading the model, because the parent of `nlp.pipe`'s processes reads results but tags nothing."""
+        from clinspan.bundle import read_manifest
+
+        attributes = read_manifest(self._folder).scheme(self._scheme).attributes
+        defaults = dict.fromkeys(["clinspan", *(a.name for a in attributes)]) | dict.fromkeys(_MEDSPACY, False)
+        for name, default in defaults.items():
+            if not Span.has_extension(name):
+                Span.set_extension(name, default=default)
+
+    def _given(self, doc: Doc) -> Iterable[Span]:
+        if self._source is None:
+            return doc.ents
+        if self._source not in doc.spans:
+            raise InputError(f"the document has no span group '{self._source}'; {suggest(self._source, doc.spans)}")
+        return doc.spans[self._source]
+
+    def _describe(self, span: Span, entity: Entity) -> None:
+        span._.clinspan = entity.to_dict() | {"present": self.tagger.scheme.is_present(entity)}
+        for name, value in entity.attributes.items():
+            span._.set(name, value)
+        for flag, causes in _MEDSPACY.items():
+            # A flag that this scheme knows nothing of stays as an earlier component set it.
+            if any(self._predicts(name, values) and name in entity.attributes for name, values in causes.items()):
+                span._.set(flag, any(entity.attributes.get(name) in values for name, values in causes.items()))
+
+    def _predicts(self, name: str, values: tuple[str, ...]) -> bool:
+        return any(own.name == name and set(own.values) & set(values) for own in self.tagger.scheme.attributes)
+
+
+def _align(doc: Doc, entities: Iterable[Entity]) -> list[Span]:
+    """A span that cuts one of spaCy's tokens grows to take the whole token."""
+    spans, seen = [], set()
+    for entity in entities:
+        grown = doc.char_span(entity.start, entity.end, alignment_mode="expand")
+        assert grown is not None
+        place = grown.start, grown.end, entity.label
+        # spaCy keys a span's extensions by its place, label and id, so the two in "fever+chills" need an id to differ.
+        spans.append(Span(doc, *place, span_id=f"{entity.start}-{entity.end}" if place in seen else 0))
+        seen.add(place)
+    return spans
+
+
+@Language.factory(
+    "clinspan",
+    assigns=["doc.ents", "doc.spans"],
+    default_config={"model": None, "scheme": None, "keep_spans": False, "spans_key": "clinspan", "source": None},
+)
+def make_component(
+    nlp: Language,
+    name: str,
+    model: str | None,
+    scheme: str | None,
+    keep_spans: bool,
+    spans_key: str,
+    source: str | None,
+) -> Component:
+    return Component(model, scheme, keep_spans, spans_key, source)

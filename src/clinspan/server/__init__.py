@@ -1,0 +1,1 @@
+"""The HTTP service behind `clinspan serve`, and its review page."""

@@ -1,0 +1,69 @@
+"""The bodies of requests and responses, as the OpenAPI schema shows them."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+
+from clinspan.scheme import Scheme
+
+MAX_BODY_BYTES = 5_000_000
+MAX_DOCUMENTS = 10_000
+
+
+class Span(BaseModel):
+    """Offsets are half-open code points into the note's text."""
+
+    model_config = ConfigDict(extra="allow")
+
+    start: int = Field(ge=0)
+    end: int = Field(ge=1)
+    text: str | None = None
+    label: str = Field(min_length=1)
+    score: float | None = None
+    attributes: dict[str, str] = {}
+    attribute_scores: dict[str, float] = {}
+    fragments: list[tuple[int, int]] | None = None
+
+
+class Note(BaseModel):
+    """A document in the native format. `meta` and any further fields come back untouched."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str | int = ""
+    text: str
+    meta: dict[str, Any] = {}
+    entities: list[Span] = Field([], description="In a request, read only with `keep_spans`.")
+
+
+class TagRequest(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        strict=True,
+        json_schema_extra={"examples": [{"documents": [{"id": "n1", "text": "No chest pain."}]}]},
+    )
+
+    # Document.from_dict checks each one, so that the service takes just what a JSON Lines file may hold.
+    documents: list[SkipValidation[Note]] = Field(max_length=MAX_DOCUMENTS)
+    scheme: str | None = Field(None, description="The label set; by default the one that the service was started with.")
+    keep_spans: bool = Field(False, description="Keep the given spans and labels, and predict only their attributes.")
+
+
+class TagResponse(BaseModel):
+    documents: list[Note] = Field(description="In the order of the request.")
+
+
+class ModelInformation(BaseModel):
+    clinspan: str = Field(description="The release that is serving.")
+    fingerprint: str = Field(description="Changes whenever the model does.")
+    default_scheme: str
+    schemes: list[Scheme]
+    scores: dict[str, Any] = Field(description="The model's scores on its dev data.")
+
+
+class Health(BaseModel):
+    status: str = "ok"
+
+
+class Refusal(BaseModel):
+    detail: str = Field(description="One line that names the fault. It never holds note text.")

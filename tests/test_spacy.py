@@ -1,0 +1,128 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+import spacy
+from spacy.tokens import Doc, Span
+
+from clinspan import ClinspanError, Entity
+from clinspan.resources import DEFAULT_MODEL
+
+TEXTS = ["No chest pain.", "\U0001f600\r\nHer father had colon cancer.  Takes aspirin.", "", " \n"]
+FLAGS = ("is_negated", "is_uncertain", "is_hypothetical", "is_historical", "is_family")
+
+
+def pipeline(*phrases, spans_key=None, **config):
+    """A pipeline whose first component finds the phrases, as entities or in a span group."""
+    nlp = spacy.blank("en")
+    if phrases:
+        ruler = nlp.add_pipe("span_ruler", config={"spans_key": spans_key, "annotate_ents": spans_key is None})
+        ruler.add_patterns([{"label": "RULE", "pattern": phrase} for phrase in phrases])
+    nlp.add_pipe("clinspan", config=config)
+    return nlp
+
+
+def results(doc):
+    return [(span.text, span.label_, span._.clinspan, span._.polarity, span._.is_negated) for span in doc.ents]
+
+
+def answer(nlp, monkeypatch, *entities):
+    """Makes the pipeline's model find just these entities."""
+    tagger = nlp.get_pipe("clinspan").tagger
+    monkeypatch.setattr(tagger._annotators[tagger.scheme.name], "find", lambda text: list(entities))
+
+
+@pytest.fixture(scope="module")
+def nlp():
+    return pipeline()
+
+
+def test_entities_group_and_attributes(nlp, tagger):
+    [span] = nlp("No chest pain.").ents
+    assert (span.text, span.label_, span._.polarity, span._.is_negated) == ("chest pain", "problem", "negative", True)
+    for text in TEXTS:
+        doc = nlp(text)
+        wanted = [e.to_dict() | {"present": tagger.scheme.is_present(e)} for e in tagger(text).entities]
+        assert [span._.clinspan for span in doc.spans["clinspan"]] == [span._.clinspan for span in doc.ents] == wanted
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "raised"),
+    [
+        ("polarity", "negative", ["is_negated"]),
+        ("modality", "possible", ["is_uncertain"]),
+        ("modality", "hypothetical", ["is_hypothetical"]),
+        ("modality", "proposed", ["is_hypothetical"]),
+        ("modality", "conditional", []),
+        ("temporality", "historical", ["is_historical"]),
+        ("experiencer", "other", ["is_family"]),
+    ],
+)
+def test_medspacy_flags(nlp, monkeypatch, name, value, raised):
+    answer(nlp, monkeypatch, Entity(0, 4, "pain", "problem", attributes={name: value}))
+    [span] = nlp("pain").ents
+    assert [flag for flag in FLAGS if span._.get(flag)] == raised
+
+
+def test_two_entities_in_one_token_keep_their_own_attributes(nlp, monkeypatch):
+    fever = Entity(0, 5, "fever", "problem", attributes={"polarity": "positive"})
+    answer(nlp, monkeypatch, fever, Entity(6, 12, "chills", "problem", attributes={"polarity": "negative"}))
+    doc = nlp(Doc(nlp.vocab, ["fever-chills"]))
+    group = [(span.text, span._.clinspan["text"], span._.is_negated) for span in doc.spans["clinspan"]]
+    assert group == [("fever-chills", "fever", False), ("fever-chills", "chills", True)]
+    assert [span._.clinspan["text"] for span in doc.ents] == ["fever"]
+
+
+def test_earlier_entities_stay_unless_they_overlap():
+    doc = pipeline("Boston", "chest")("Seen in Boston. No chest pain.")
+    assert [(span.text, span.label_) for span in doc.ents] == [("Boston", "RULE"), ("chest pain", "problem")]
+
+
+def test_keep_spans_labels_earlier_entities():
+    doc = pipeline("chest pain", keep_spans=True)("No chest pain. Takes aspirin.")
+    assert [(span.text, span.label_, span._.is_negated) for span in doc.ents] == [("chest pain", "RULE", True)]
+
+
+def test_keep_spans_labels_a_group_with_overlaps():
+    nlp = pipeline("chest pain", "pain", spans_key="rules", keep_spans=True, source="rules")
+    doc = nlp("No chest pain.")
+    assert ([span._.is_negated for span in doc.spans["rules"]], doc.ents) == ([True, True], ())
+    with pytest.raises(ClinspanError, match="no span group 'rules'"), nlp.select_pipes(enable="clinspan"):
+        nlp("No chest pain.")
+
+
+def test_a_flag_that_the_scheme_cannot_judge_is_left_alone():
+    nlp = pipeline(scheme="case-report", keep_spans=True)
+    doc = nlp.make_doc("No chest pain.")
+    doc.ents = [Span(doc, 1, 3, "RULE")]
+    doc.ents[0]._.is_family = True
+    [span] = nlp(doc).ents
+    assert (span._.is_family, span._.polarity is not None) == (True, True)
+
+
+def test_wrong_settings_are_named(tmp_path):
+    for config, cause in (({"scheme": "clinicl"}, "did you mean"), ({"source": "x"}, "keep_spans")):
+        with pytest.raises(ClinspanError, match=cause):
+            pipeline(**config)
+    with pytest.raises(ClinspanError, match="no such folder"):
+        pipeline(model=str(tmp_path / "none"))("No fever.")
+
+
+def test_a_saved_pipeline_carries_its_model_to_other_processes(nlp, tmp_path):
+    model = shutil.copytree(DEFAULT_MODEL, tmp_path / "model")
+    pipeline(model=str(model)).to_disk(tmp_path / "pipeline")
+    shutil.rmtree(model)
+    spacy.load(tmp_path / "pipeline").to_disk(tmp_path / "pipeline")
+    script = f"""
+import sys, spacy
+spacy.blank("en")("A pipeline without the component.")
+assert "clinspan.integrations.spacy" in sys.modules
+assert not {{"clinspan.tagger", "clinspan.bundle", "onnxruntime"}} & set(sys.modules)
+docs = spacy.load(sys.argv[1]).pipe({TEXTS!a}, n_process=2, batch_size=1)
+print(ascii([[(s.text, s.label_, s._.clinspan, s._.polarity, s._.is_negated) for s in doc.ents] for doc in docs]))
+"""
+    # spaCy imports torch if it can, which would take most of this test's time.
+    script = "import sys; sys.modules['torch'] = None" + script
+    done = subprocess.run([sys.executable, "-c", script, tmp_path / "pipeline"], capture_output=True, text=True)
+    assert done.stdout.strip() == ascii([results(nlp(text)) for text in TEXTS]), done.stderr
