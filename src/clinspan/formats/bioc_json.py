@@ -14,7 +14,7 @@ from clinspan.errors import RecordError
 from clinspan.formats.base import ReadOptions, Record, Source, WriteOptions
 from clinspan.formats.json import mapping, objects, read_items, write_list
 from clinspan.formats.losses import Reading, further_fields, report
-from clinspan.formats.offsets import CODE_POINTS, UTF_8, UTF_16, Ruler, length
+from clinspan.formats.offsets import CODE_POINTS, UTF_8, UTF_16, Ruler, length, whole
 
 Node = dict[str, Any]
 
@@ -85,6 +85,8 @@ def to_record(node: object, source: Source, number: int, options: ReadOptions, l
         identifier = "" if node.get("id") is None else str(node["id"]).strip()
         named = f" (id {identifier})" * bool(identifier)
         parts = list(_parts(node))
+        if all(part.get("text") is None for part in parts):
+            raise RecordError("it has no passage with a text")
         text, entities = _best_reading(parts, options.annotations)
         document = Document(text, identifier or f"{source.id}:{number}", mapping(node.get("infons")), entities)
         if options.annotations:
@@ -98,7 +100,7 @@ def to_record(node: object, source: Source, number: int, options: ReadOptions, l
 
 def _parts(document: Node) -> Iterator[Node]:
     """Whatever may hold text, annotations or relations."""
-    yield document | {"text": None}
+    yield document | {"text": None} if document.get("passages") else document
     for passage in objects(document.get("passages")):
         yield passage
         for sentence in objects(passage.get("sentences")):
@@ -132,7 +134,7 @@ def _lay_out(parts: list[Node], unit: str) -> tuple[str, list[int]]:
     pieces, shifts, size, shift = [], [], 0, 0
     for part in parts:
         if text := part.get("text"):
-            offset = _number(part.get("offset", 0))
+            offset = whole(part.get("offset", 0))
             if not isinstance(text, str) or offset is None or offset > 4 * MAX_CHARACTERS:
                 raise RecordError(f"a passage needs a text, and an offset within {MAX_CHARACTERS:,} characters")
             gap = offset - size if offset >= size else 1  # some producers give every passage the offset 0
@@ -147,7 +149,7 @@ def _entity(annotation: Node, text: str, ruler: Ruler, shift: int) -> Entity:
     name = f"annotation {annotation['id']}" if isinstance(annotation.get("id"), str | int) else "an annotation"
     parts = []
     for location in objects(annotation["locations"]):
-        offset, size = _number(location.get("offset")), _number(location.get("length"))
+        offset, size = whole(location.get("offset")), whole(location.get("length"))
         if offset is None or size is None or (part := ruler.span(offset + shift, offset + shift + size)) is None:
             raise RecordError(f"a location of {name} is no stretch of the text")
         parts.append(part)
@@ -188,11 +190,6 @@ def _infons(fields: dict[str, Any]) -> dict[str, str]:
         for key, value in fields.items()
         if value is not None
     }
-
-
-def _number(value: object) -> int | None:
-    digits = str(value).strip()
-    return int(digits) if digits.isdecimal() and len(digits) < 12 else None
 
 
 def _score(value: str) -> float | None:

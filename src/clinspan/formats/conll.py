@@ -82,8 +82,9 @@ def _parse(source: Source, options: ReadOptions) -> list[list[_Sentence]]:
             line = line.lstrip("\ufeff").strip(" \t\n")
             cells = [cell.strip(" ") for cell in re.split("\t" if "\t" in line else " +", line)]
             tag = _TAG.fullmatch(cells[-1]) if len(cells) > 1 else None
-            if not line.strip() or cells[0] == _DOCSTART:
-                groups += [[]] if cells[0] == _DOCSTART else []
+            if cells[0].upper() == _DOCSTART:
+                groups.append([])
+            if not line.strip() or cells[0].upper() == _DOCSTART:
                 sentence = None
                 continue
             is_header = groups == [[]] and cells[-1].lower().removesuffix("s") in ("tag", "label", "ner", "ner_tag")

@@ -45,12 +45,16 @@ _NOT_TEXT = re.compile(r"[\s\x00-\x1f\ud800-\udfff]+")
 
 
 def resources(document: Document, scheme: Scheme | None, left_out: Counter[str]) -> Iterator[Resource]:
-    fields = {re.sub("[^a-z]", "", key.lower()): value for key, value in (document.extra | document.meta).items()}
+    fields = {_key(name): value for name, value in (document.extra | document.meta).items()}
     patient, encounter = (
         next((_reference(kind, fields[name]) for name in names if _is_id(fields.get(name))), None)
         for kind, names in (("Patient", _PATIENT_FIELDS), ("Encounter", _ENCOUNTER_FIELDS))
     )
     date = fields["date"] if _DATE_TIME.fullmatch(str(fields.get("date"))) else None
+    used = (*_PATIENT_FIELDS, *_ENCOUNTER_FIELDS, *["date"] * bool(date))
+    left_out["FHIR output keeps only the patient, encounter and date of the metadata; notes that have more"] += any(
+        _key(name) not in used for name in document.meta
+    )
     note = hashlib.sha256(f"{patient}\n{document.id}\n{document.text}".encode(errors="replace")).hexdigest()
     written = set()
     for entity in document.entities:
@@ -128,6 +132,10 @@ def _reference(kind: str, identifier: str | int) -> Resource:
     if kind != "DocumentReference" and _REFERENCE.fullmatch(name):
         return {"reference": name}
     return {"type": kind, "identifier": {"value": name}}
+
+
+def _key(name: str) -> str:
+    return re.sub("[^a-z]", "", name.lower())
 
 
 def _is_id(value: object) -> bool:

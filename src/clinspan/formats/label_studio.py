@@ -121,6 +121,8 @@ def _places(text: str, values: list[dict[str, Any]], left_out: Counter[str]) -> 
         spans = dict.fromkeys(filter(None, (ruler.span(value.get("start"), value.get("end")) for ruler in rulers)))
         stated = value.get("text")
         fitting = [span for span in spans if not stated or _fold(text[slice(*span)]) == _fold(str(stated))]
+        if not spans:
+            raise RecordError(f"region {number} needs whole numbers 'start' and 'end' within the note")
         if not fitting:
             raise RecordError(f"the offsets of region {number} miss its text, as code points and as UTF-16 units")
         left_out["regions with no text to check their offsets by were counted in code points"] += (

@@ -12,6 +12,12 @@ def length(text: str, unit: str) -> int:
     return len(text.encode(unit, "surrogatepass")) // len("a".encode(unit))
 
 
+def whole(value: object) -> int | None:
+    """An offset, also where it was saved as text or passed through a table as 3.0."""
+    digits = str(value).strip().removesuffix(".0")
+    return int(digits) if digits.isdecimal() and len(digits) < 12 else None
+
+
 class Ruler:
     """Measures one text in one unit."""
 
@@ -28,7 +34,8 @@ class Ruler:
 
     def span(self, start: object, end: object) -> tuple[int, int] | None:
         """A span in code points. None if it is empty, leaves the text or cuts a character."""
-        if type(start) is not int or type(end) is not int or not 0 <= start < end <= self._marks[-1]:
+        start, end = whole(start), whole(end)
+        if start is None or end is None or not 0 <= start < end <= self._marks[-1]:
             return None
         first, last = bisect_left(self._marks, start), bisect_left(self._marks, end)
         return (first, last) if (self._marks[first], self._marks[last]) == (start, end) else None

@@ -36,7 +36,10 @@ def format_of(path: Path, options: ReadOptions) -> Format | None:
     elif suffix == ".xml":
         name = _of_xml(_head(path, options))
     elif name in ("json", "jsonl"):
-        name = _of_json(_head(path, options, _JSON_HEAD), options) or name
+        head = _head(path, options, _JSON_HEAD)
+        first_object = 0 if _JSON_START.match(head) else head.find("\n{") + 1  # a bad first line tells nothing
+        found = _of_json(head[first_object:], options)
+        name = name if found is None or (first_object and found in ("json", "jsonl")) else found
     elif suffix in ("", ".train", ".dev", ".test", ".testa", ".testb"):
         name = _of_lines(_head(path, options))
     return FORMATS[name] if name and FORMATS[name].reads else None
@@ -67,7 +70,7 @@ def _is_conll(head: str) -> bool:
     if not lines or any(cell.strip('" ').lower() in TEXT_FIELDS for cell in lines[0].split("\t")[:-1]):
         # A table's header, unless the first word of a corpus happens to be "Text".
         lines = lines if lines and _CONLL_ROW.fullmatch(lines[0]) else []
-    if lines and lines[0].startswith("-DOCSTART-"):
+    if lines and lines[0].upper().startswith("-DOCSTART-"):
         return True
     rows = [row for line in lines if (row := _CONLL_ROW.fullmatch(line))]
     tagged = sum(bool(row[1]) for row in rows)

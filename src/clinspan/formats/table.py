@@ -56,7 +56,7 @@ FORMATS = {
         Format("label-studio-config", reads=False, holds=EVERYTHING, needs_scheme=True),
         Format("doccano", (".doccano.jsonl",), holds=_SPANS | {"meta"}),
         Format("doccano-code-points", holds=_SPANS | {"meta"}, variant_of="doccano"),
-        Format("fhir", (".fhir.ndjson", ".fhir.jsonl"), holds=_SPANS | {"attributes"}, needs_scheme=True),
+        Format("fhir", (".fhir.ndjson", ".fhir.jsonl"), holds=_SPANS | {"attributes", "meta"}, needs_scheme=True),
         Format("i2b2-2010", (".con", ".ast", ".rel"), partners=True),
         Format("i2b2-2012", (".xml.extent", ".xml.tlink"), partners=True),
         Format("csv", (".csv",), holds=_ROWS, needs_scheme=True),
