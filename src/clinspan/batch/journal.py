@@ -3,6 +3,7 @@
 import glob
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,7 +73,8 @@ class Journal:
                 database.execute("INSERT INTO job VALUES ('', FALSE)")
             for item in items:
                 if isinstance(item.record, Document):
-                    database.execute("INSERT INTO documents VALUES (?)", [encode_line(item.record.to_dict())])
+                    line = zlib.compress(encode_line(item.record.to_dict()), level=1)
+                    database.execute("INSERT INTO documents VALUES (?)", [line])
                 elif isinstance(item.record, RecordError):
                     database.execute("INSERT INTO failures VALUES (?)", [encode_line(str(item.record))])
             database.execute("UPDATE job SET checkpoint = ?", [checkpoint.dump()])
@@ -96,7 +98,7 @@ class Journal:
     def documents(self) -> Iterator[Document]:
         with self._transaction() as database:
             for (line,) in database.execute("SELECT line FROM documents ORDER BY rowid"):
-                yield Document.from_dict(json.loads(line))
+                yield Document.from_dict(json.loads(zlib.decompress(line)))
 
     def close(self) -> None:
         if self._database is not None:

@@ -60,7 +60,7 @@ class TableStore(ABC):
         with self._database.reporting():
             if self._starts_again:
                 self._books.create_all(connection)
-            self._advance(checkpoint)
+            self._advance(checkpoint.dump())
             if self._starts_again:
                 self._start()
             self._insert([item.record for item in items if isinstance(item.record, Document)])
@@ -70,10 +70,6 @@ class TableStore(ABC):
             connection.commit()
         self._failed += len(failed)
         self._starts_again = False
-
-    def finish(self) -> None:
-        """Nothing is left to do, and the checkpoint stays, so that one `--resume` too many adds nothing."""
-        return
 
     @property
     def target(self) -> Target:
@@ -102,9 +98,9 @@ class TableStore(ABC):
         if not self._existed:
             self.target.table.create(self._database.connection)
 
-    def _advance(self, checkpoint: Checkpoint) -> None:
+    def _advance(self, checkpoint: str) -> None:
         """Store the checkpoint, unless another run has stored one since we last looked."""
-        values = {"revision": (self._revision or 0) + 1, "checkpoint": checkpoint.dump()}
+        values = {"revision": (self._revision or 0) + 1, "checkpoint": checkpoint}
         if self._revision is None:
             if self._entries(self._jobs):
                 raise self._contested()
@@ -152,6 +148,9 @@ class MentionStore(TableStore):
             target.fitted(name, value)
         return True
 
+    def finish(self) -> None:
+        """The checkpoint stays, so that one `--resume` too many adds nothing."""
+
     def _continued(self, checkpoint: Checkpoint | None, resume: bool) -> Checkpoint | None:
         count = self._existed and self._database.connection.scalar(
             sa.select(sa.func.count()).select_from(self.target.table)
@@ -184,6 +183,12 @@ class NoteNlpStore(TableStore):
 
     def admit(self, note: Document) -> bool:
         return self._done.admit(self.target.fitted(NOTE_ID, note.id))
+
+    def finish(self) -> None:
+        """The checkpoint goes, since the next run may have other notes."""
+        with self._database.reporting():
+            self._advance("")
+            self._database.connection.commit()
 
     def _continued(self, checkpoint: Checkpoint | None, resume: bool) -> Checkpoint | None:
         if self._existed:

@@ -1,0 +1,82 @@
+import os
+import shutil
+import sys
+from datetime import date
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import clinspan
+from clinspan.integrations.frames import tag_frame
+
+NOTES = {
+    "Note_ID": ["007", "008", "009", "010"],
+    "text": ["No chest pain.", None, "", "She has a cough and takes aspirin."],
+    "start": [date(2024, 1, day) for day in range(1, 5)],
+}
+
+
+def records(frame):
+    return frame.to_dicts() if isinstance(frame, pl.DataFrame) else frame.to_dict("records")
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_of_notes_gives_a_frame_of_mentions(tagger, kind):
+    mentions = clinspan.tag_frame(kind(NOTES), tagger, keep_columns=["start"])
+    assert isinstance(mentions, kind)
+    found = [(row["note_id"], row["note_start"], row["start"], row["text"], row["score"]) for row in records(mentions)]
+    assert found == [
+        (identifier, day, entity.start, entity.text, entity.score)
+        for identifier, text, day in zip(*NOTES.values(), strict=True)
+        for entity in tagger(text or "").entities
+    ]
+    assert records(mentions)[0]["present"] is False
+
+    empty = tag_frame(kind(NOTES)[1:3], tagger, keep_columns=["start"])
+    assert (len(empty), list(empty.columns), list(empty.dtypes)) == (0, list(mentions.columns), list(mentions.dtypes))
+
+
+def test_without_an_id_column(tagger):
+    notes = {"body": ["", "No chest pain."]}
+    assert list(tag_frame(pd.DataFrame(notes, index=["a", "b"]), tagger, text_column="body")["note_id"]) == ["b"]
+    assert list(tag_frame(pl.DataFrame(notes), tagger, text_column="body")["note_id"]) == [1]
+
+
+def test_wrong_frames(tagger):
+    with pytest.raises(clinspan.ClinspanError, match=r"\(text_column\); its columns are: body"):
+        tag_frame(pd.DataFrame({"body": []}), tagger)
+    with pytest.raises(clinspan.ClinspanError, match=r"row 1: .* not text"):
+        tag_frame(pd.DataFrame({"text": ["a", 3]}), tagger)
+    with pytest.raises(TypeError, match="LazyFrame"):
+        tag_frame(pl.LazyFrame(NOTES), tagger)
+
+
+def test_spark_agrees_with_one_process(tagger, other_model, tmp_path, monkeypatch):
+    if not shutil.which("java") and not os.environ.get("CI"):
+        pytest.skip("Java is not installed")
+    from pyspark.sql import SparkSession
+
+    from clinspan.integrations.spark import tag_spark
+
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    monkeypatch.chdir(tmp_path)
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "1",
+        "spark.python.authenticate.socketTimeout": "300s",
+    }
+    own = clinspan.load(other_model)
+    with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as spark:
+        rows = spark.sparkContext.parallelize(list(zip(*NOTES.values(), strict=True)), 2)
+        notes = spark.createDataFrame(rows, "Note_ID string, text string, `seen.on` date")
+        results = [tag_spark(notes, model, keep_columns=["seen.on"]) for model in (None, other_model)]
+        tag_spark(notes, other_model)  # the same model may be sent twice
+        shutil.rmtree(other_model)  # so the executor has only what was sent to it
+        frame = pl.DataFrame(NOTES).rename({"start": "seen.on"})
+        for result, single in zip(results, (tagger, own), strict=True):
+            expected = records(tag_frame(frame, single, keep_columns=["seen.on"]))
+            assert [row.asDict() for row in result.collect()] == expected
+        assert len(results[0].columns) > len(results[1].columns)
