@@ -35,7 +35,9 @@ def _command(kind: str) -> Callable[..., None]:
         size: Annotated[Size, typer.Option(case_sensitive=False, help="small suits a CPU, paper a GPU.")] = Size.small,
         minutes: Annotated[
             float | None,
-            typer.Option(metavar="N", help=f"Stop after training this long. With no limit, small has {_SMALL_MINUTES}."),
+            typer.Option(
+                metavar="N", help=f"Stop after training this long. With no limit, small has {_SMALL_MINUTES}."
+            ),
         ] = None,
         tokens: Annotated[
             int | None, typer.Option(metavar="N", min=1, help="Stop once the model has read this many tokens in all.")

@@ -12,7 +12,7 @@ from clinspan.recipe.base import Table
 from clinspan.recipe.embeddings import ElmoConfig
 
 # The symbols beyond the 256 bytes, in the order of the published weights.
-_OPENING, _CLOSING, _WORD_START, _WORD_END, _FILLER = range(256, 261)
+_OPENING, _CLOSING, _WORD_START, _WORD_END, FILLER = range(256, 261)
 CHARACTERS = 261
 _FILE = "options.json"
 
@@ -45,7 +45,7 @@ class WordBytes:
         """[words + 2, letters]: the window between the marks that open and close a sentence."""
         letters = self.options.letters
         spellings: list[Sequence[int]] = [[_OPENING], *(word.encode()[: letters - 2] for word in words), [_CLOSING]]
-        rows = np.full((len(spellings), letters), _FILLER, np.int64)
+        rows = np.full((len(spellings), letters), FILLER, np.int64)
         for row, spelling in zip(rows, spellings, strict=True):
             row[: len(spelling) + 2] = (_WORD_START, *spelling, _WORD_END)
         return {"bytes": rows}

@@ -47,7 +47,9 @@ class Checkpoint:
         moments: dict[int, dict[str, Any]] = {}
         for key, (index, name) in header["optimizer"].items():
             moments.setdefault(index, {})[name] = tensors.pop(key)
-        self._optimizer.load_state_dict({"state": moments, "param_groups": self._optimizer.state_dict()["param_groups"]})
+        self._optimizer.load_state_dict(
+            {"state": moments, "param_groups": self._optimizer.state_dict()["param_groups"]}
+        )
         self._model.load_state_dict(tensors, strict=False)  # tied weights are saved once
         return Progress(**header["progress"])
 

@@ -4,10 +4,11 @@ Both directions run at once, along a first axis of size 2. A step is then one pr
 calls in a loop that torch has no kernel for: its LSTM cannot clip the cell.
 """
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from clinspan.features.elmo import CHARACTERS, ElmoOptions
+from clinspan.features.elmo import CHARACTERS, FILLER, ElmoOptions
 
 State = tuple[Tensor, Tensor]
 
@@ -18,6 +19,7 @@ class WordEncoder(nn.Module):
     def __init__(self, options: ElmoOptions) -> None:
         super().__init__()
         width = sum(count for _, count in options.filters)
+        self._widest = max(options.filters)[0]
         self.characters = nn.Embedding(CHARACTERS, options.dimension)
         self.filters = nn.ModuleList(nn.Conv1d(options.dimension, count, size) for size, count in options.filters)
         self.activation = nn.ReLU() if options.activation == "relu" else nn.Tanh()
@@ -30,8 +32,10 @@ class WordEncoder(nn.Module):
 
     def forward(self, spellings: Tensor) -> Tensor:
         """[..., letters] to [..., projection]. A word that recurs is read once."""
-        words, places = spellings.flatten(0, -2).unique(dim=0, return_inverse=True)
-        letters = self.characters(words).transpose(1, 2)  # [words, dimension, letters]
+        words, places = _distinct(spellings.flatten(0, -2))
+        # Once the widest filter has seen filler alone, more of it changes no maximum. Padding is all zeros.
+        needed = int(((words != FILLER) & (words[:, :1] != 0)).sum(1).max()) + self._widest
+        letters = self.characters(words[:, :needed]).transpose(1, 2)  # [words, dimension, letters]
         vectors = self.activation(torch.cat([convolve(letters).max(2).values for convolve in self.filters], 1))
         for transform, gate in zip(self.transforms, self.gates, strict=True):
             share = gate(vectors).sigmoid()
@@ -82,6 +86,13 @@ class ElmoLM(nn.Module):
             outputs.append(vectors)
             last.append(state)
         return outputs, last
+
+
+def _distinct(spellings: Tensor) -> tuple[Tensor, Tensor]:
+    """As `unique(dim=0, return_inverse=True)`, which on a CPU takes longer than a small model's whole step."""
+    rows = spellings.cpu().numpy().astype(np.int16, order="C")
+    _, firsts, places = np.unique(rows.view(f"V{rows.strides[0]}")[:, 0], return_index=True, return_inverse=True)
+    return spellings[torch.from_numpy(firsts)], torch.from_numpy(places).to(spellings.device)
 
 
 def _matrices(rows: int, columns: int) -> nn.Parameter:

@@ -67,7 +67,9 @@ class _Unpickler(pickle.Unpickler):
         if full in self._inert:
             return type(name, (_Attributes,), {})
         if full not in allowed:
-            raise ModelError(f"{self._path}: its pickle asks for {full}, which no language model needs; nothing was run")
+            raise ModelError(
+                f"{self._path}: its pickle asks for {full}, which no language model needs; nothing was run"
+            )
         return allowed[full]
 
     def persistent_load(self, fields: Any) -> _Storage:
