@@ -39,7 +39,7 @@ EXPECTED = [
 
 def described(document):
     document.check_offsets()
-    return [(entity.text.replace("\r", ""), entity.label, entity.attributes) for entity in document.entities]
+    return [("\n".join(entity.text.splitlines()), entity.label, entity.attributes) for entity in document.entities]
 
 
 @pytest.fixture
@@ -84,9 +84,10 @@ def test_2010_unannotated_notes_are_tagged_but_never_trained_on(read, release):
     assert len(read(release, annotations=False).documents) == 4
 
 
-def test_2010_in_one_folder_with_windows_line_ends(read, put, tmp_path):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_2010_in_one_folder_with_other_line_ends(read, put, tmp_path, newline):
     for suffix, content in (("txt", NOTE), ("con", CONCEPTS), ("ast", ASSERTIONS)):
-        put(f"a.{suffix}", content.replace("\n", "\r\n"))
+        put(f"a.{suffix}", content.replace("\n", newline))
     (document,) = read(*sorted(tmp_path.iterdir())).documents
     assert described(document) == EXPECTED
 

@@ -148,6 +148,8 @@ def test_json_as_people_save_it(read, put, content, name):
         ("a.jsonl", '{"text": "x", "label": []}\n{"text": "x", "label": [[0, 1, "y"]]}', "doccano"),
         ("a.jsonl", f'{{"text": "{"x" * 100_000}", "label": [[0, 1, "y"]]}}', "doccano"),
         ("a.ndjson", '{"id": "1", "resourceType": "DocumentReference"}', "fhir"),
+        ("a.jsonl", '{"text": "x", "label": []}', "doccano"),
+        ("a.jsonl", '{"text": "x", "label": []}\n{"text": "x", "label": ["urgent"]}', "jsonl"),
         ("a.ndjson", '# export\n{"resourceType": "DocumentReference"}', "fhir"),
         ("a.json", '[{"id": 1, "annotations": [], "data": {"text": "x"}}]', "label-studio"),
         ("a.json", '{"source": "", "documents": [{"id": "1", "passages": []}]}', "bioc-json"),

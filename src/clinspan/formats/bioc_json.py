@@ -135,7 +135,7 @@ def _lay_out(parts: list[Node], unit: str) -> tuple[str, list[int]]:
     for part in parts:
         if text := part.get("text"):
             offset = whole(part.get("offset", 0))
-            if not isinstance(text, str) or offset is None or offset > 4 * MAX_CHARACTERS:
+            if not isinstance(text, str) or offset is None or offset > MAX_CHARACTERS:
                 raise RecordError(f"a passage needs a text, and an offset within {MAX_CHARACTERS:,} characters")
             gap = offset - size if offset >= size else 1  # some producers give every passage the offset 0
             pieces += ["\n" * gap if gap < 3 else "\n".ljust(gap), text]

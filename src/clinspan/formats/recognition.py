@@ -21,8 +21,8 @@ _XML_ROOT = re.compile(r"<(?![?!])(?:[\w.-]+:)?([\w.-]+)")
 _XML_ROOTS = {i2b2_2012.ROOT: "i2b2-2012", "collection": "bioc", "article": "jats", "pmc-articleset": "jats"}
 _JSON_START = re.compile(r'(?:\[\s*)?\{\s*"')
 _JSON_TOKEN = re.compile(r'"((?:[^"\\]|\\.)*+)(?:"(\s*:)?|\\?\Z)|([\[{])|[\]}]', re.DOTALL)
-_DOCCANO_SPAN = re.compile(r'"labels?"\s*:\s*\[\s*\[\s*\d+\s*,\s*\d+\s*,\s*"|"start_offset"\s*:')
-_DOCCANO_EMPTY = re.compile(r'"label"\s*:\s*\[\s*]')
+_DOCCANO_SPAN = re.compile(r'"labels?"\s*:\s*\[\s*\[\s*\d+\s*,\s*\d+\s*,\s*"')
+_LABEL_FIELD = re.compile(r'"label"\s*:\s*(\[\s*])?')
 
 
 def format_of(path: Path, options: ReadOptions) -> Format | None:
@@ -98,11 +98,17 @@ def _of_json(head: str, options: ReadOptions) -> str | None:
         return "label-studio"  # its JSON-MIN export, which the reader refuses by name
     first, second = [*(line.strip() for line in head.split("\n", 2)), ""][:2]
     is_lines = is_json_lines(first, second) or not (head.startswith("[") or "\n" in head[:end])
-    spans = {"label", "labels"} & keys or {"entities", "relations"} <= keys
-    is_doccano = spans and (_DOCCANO_SPAN.search(head) or ("entities" not in keys and _DOCCANO_EMPTY.search(head)))
-    if is_doccano or ("entities" in keys and '"start_offset"' in head[:end]):
+    if _is_doccano(head, keys, end):
         return "doccano"
     return "jsonl" if is_lines and (has_text or "documents" not in keys) else "json"
+
+
+def _is_doccano(head: str, keys: set[str], end: int) -> bool:
+    """The first notes may have no spans, and a field `label` may as well be the user's class of the whole note."""
+    if "entities" in keys:
+        return '"start_offset"' in (head if "relations" in keys else head[:end])
+    all_empty = "label" in keys and all(_LABEL_FIELD.findall(head))
+    return all_empty or bool({"label", "labels"} & keys and _DOCCANO_SPAN.search(head))
 
 
 def _first_keys(head: str) -> tuple[set[str], int]:

@@ -43,7 +43,7 @@ class TokenGrid:
         self._lines: list[list[tuple[int, int]]] = []
         self._indented: list[bool] = []
         start = 0
-        for line in text.split("\n"):
+        for line in text.split("\n" if "\n" in text else "\r"):
             self._lines.append([token.span() for token in _TOKEN.finditer(text, start, start + len(line))])
             self._indented.append(line.startswith(" "))
             start += len(line) + 1
