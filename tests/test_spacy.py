@@ -65,13 +65,14 @@ def test_medspacy_flags(nlp, monkeypatch, name, value, raised):
     assert [flag for flag in FLAGS if span._.get(flag)] == raised
 
 
-def test_two_entities_in_one_token_keep_their_own_attributes(nlp, monkeypatch):
+def test_two_entities_in_one_token_share_a_span_and_both_are_kept(nlp, monkeypatch):
     fever = Entity(0, 5, "fever", "problem", attributes={"polarity": "positive"})
-    answer(nlp, monkeypatch, fever, Entity(6, 12, "chills", "problem", attributes={"polarity": "negative"}))
+    chills = Entity(6, 12, "chills", "problem", attributes={"polarity": "negative"})
+    answer(nlp, monkeypatch, fever, chills)
     doc = nlp(Doc(nlp.vocab, ["fever-chills"]))
-    group = [(span.text, span._.clinspan["text"], span._.is_negated) for span in doc.spans["clinspan"]]
-    assert group == [("fever-chills", "fever", False), ("fever-chills", "chills", True)]
-    assert [span._.clinspan["text"] for span in doc.ents] == ["fever"]
+    [span] = doc.ents
+    assert (span.text, span._.is_negated) == ("fever-chills", False)
+    assert span._.clinspan == fever.to_dict() | {"present": True, "merged": [chills.to_dict()]}
 
 
 def test_earlier_entities_stay_unless_they_overlap():

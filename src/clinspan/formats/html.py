@@ -7,7 +7,7 @@ from clinspan.document import Document
 from clinspan.formats.base import WriteOptions
 from clinspan.formats.pages import embed, frame, packaged
 from clinspan.formats.pages.legend import legend
-from clinspan.formats.pages.records import note_record
+from clinspan.formats.pages.records import SpanPacker, details
 
 # A browser reads the notes as one string, and Chromium's strings end at about 500 million characters.
 _COMFORTABLE_BYTES = 100_000_000
@@ -16,14 +16,16 @@ _COMFORTABLE_BYTES = 100_000_000
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
     opening, closing = frame("clinspan report", packaged("report.html"), script=packaged("listing.js", "report.js"))
     stream.write(opening + b'{"notes":[')
-    labels: set[str] = set()
+    packer = SpanPacker()
     size = astray = 0
     for document in documents:
-        labels.update(entity.label for entity in document.entities)
-        sound = [entity for entity in document.entities if document.holds(entity)]
-        astray += len(document.entities) - len(sound)
-        size += stream.write((b",\n" if size else b"") + embed(note_record(document, sound)))
-    stream.write(b'],"legend":' + embed(legend(options.scheme, labels)) + b"}" + closing)
+        rows = [packer.pack(entity) for entity in document.entities if document.holds(entity)]
+        astray += len(document.entities) - len(rows)
+        fields = details(document.meta) + details(document.extra)
+        note = {"id": str(document.id), "text": document.text, "details": fields, "entities": rows}
+        size += stream.write((b",\n" if size else b"") + embed(note))
+    key = legend(options.scheme, {kind["label"] for kind in packer.kinds})
+    stream.write(b'],"kinds":%b,"legend":%b}%b' % (embed(packer.kinds), embed(key), closing))
     if astray:
         options.notice(f"spans whose offsets miss their text are not drawn: {astray:,}")
     if size > _COMFORTABLE_BYTES:

@@ -54,14 +54,15 @@ class Component:
             spans = [span for span in self._given(doc) if len(span)]
             given = [Entity(s.start_char, s.end_char, text[s.start_char : s.end_char], s.label_) for s in spans]
             entities = self.tagger(Document(text, entities=given), keep_spans=True).entities
+            placed = [(span, [entity]) for span, entity in zip(spans, entities, strict=True)]
         else:
-            entities = self.tagger(text).entities
-            spans = _align(doc, entities)
+            placed = _align(doc, self.tagger(text).entities)
+            spans = [span for span, _ in placed]
             taken = {token.i for span in spans for token in span}
             earlier = [span for span in doc.ents if taken.isdisjoint(range(span.start, span.end))]
             doc.ents = filter_spans(spans) + earlier
-        for span, entity in zip(spans, entities, strict=True):
-            self._describe(span, entity)
+        for span, (entity, *merged) in placed:
+            self._describe(span, entity, merged)
         if self._spans_key != self._source:
             doc.spans[self._spans_key] = spans
         return doc
@@ -98,8 +99,10 @@ class Component:
             raise InputError(f"the document has no span group '{self._source}'; {suggest(self._source, doc.spans)}")
         return doc.spans[self._source]
 
-    def _describe(self, span: Span, entity: Entity) -> None:
+    def _describe(self, span: Span, entity: Entity, merged: list[Entity]) -> None:
         span._.clinspan = entity.to_dict() | {"present": self.tagger.scheme.is_present(entity)}
+        if merged:
+            span._.clinspan["merged"] = [other.to_dict() for other in merged]
         for name, value in entity.attributes.items():
             span._.set(name, value)
         for flag, causes in _MEDSPACY.items():
@@ -111,17 +114,17 @@ class Component:
         return any(own.name == name and set(own.values) & set(values) for own in self.tagger.scheme.attributes)
 
 
-def _align(doc: Doc, entities: Iterable[Entity]) -> list[Span]:
-    """A span that cuts one of spaCy's tokens grows to take the whole token."""
-    spans, seen = [], set()
+def _align(doc: Doc, entities: Iterable[Entity]) -> list[tuple[Span, list[Entity]]]:
+    """A span that cuts one of spaCy's tokens grows to take the whole token.
+
+    spaCy keeps a span's extensions by its place, so entities that grow to the same place must share one span.
+    """
+    placed: dict[tuple[int, int], tuple[Span, list[Entity]]] = {}
     for entity in entities:
-        grown = doc.char_span(entity.start, entity.end, alignment_mode="expand")
-        assert grown is not None
-        place = grown.start, grown.end, entity.label
-        # spaCy keys a span's extensions by its place, label and id, so the two in "fever+chills" need an id to differ.
-        spans.append(Span(doc, *place, span_id=f"{entity.start}-{entity.end}" if place in seen else 0))
-        seen.add(place)
-    return spans
+        span = doc.char_span(entity.start, entity.end, entity.label, alignment_mode="expand")
+        assert span is not None
+        placed.setdefault((span.start, span.end), (span, []))[1].append(entity)
+    return list(placed.values())
 
 
 @Language.factory(

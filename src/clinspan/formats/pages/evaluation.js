@@ -1,7 +1,7 @@
 // The report of `clinspan evaluate`: the scores, then the errors with gold beside predicted.
 
 const { report, errors } = data;
-const legend = new Legend(data.legend);
+for (const error of errors) Object.assign(error, { gold: unpack(error.gold), found: unpack(error.found) });
 const MEASURES = ["precision", "recall", "F1", "95% interval", "gold"];
 const percent = (value) => value.toFixed(1);
 const interval = (scores) => scores.interval?.map(percent).join("\u2013") ?? "";

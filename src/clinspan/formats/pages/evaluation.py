@@ -8,22 +8,23 @@ from clinspan.evaluation.matching import confusions
 from clinspan.evaluation.report import Pair
 from clinspan.formats.pages import embed, frame, packaged
 from clinspan.formats.pages.legend import legend
-from clinspan.formats.pages.records import span_record
+from clinspan.formats.pages.records import SpanPacker
 from clinspan.scheme import Scheme
 
 _CONTEXT = 90
 
 
 def evaluation_page(report: dict[str, Any], pairs: Sequence[Pair], scheme: Scheme) -> bytes:
-    labels = {entity.label for pair in pairs for document in pair for entity in document.entities}
-    errors = [error for gold, found in pairs for error in _errors(gold, found)]
+    packer = SpanPacker()
+    errors = [error for gold, found in pairs for error in _errors(gold, found, packer)]
+    data = {"report": report, "errors": errors, "kinds": packer.kinds, "legend": legend(scheme, report["labels"])}
     opening, closing = frame(
         "clinspan evaluation", packaged("evaluation.html"), script=packaged("listing.js", "evaluation.js")
     )
-    return opening + embed({"report": report, "errors": errors, "legend": legend(scheme, labels)}) + closing
+    return opening + embed(data) + closing
 
 
-def _errors(gold: Document, found: Document) -> Iterator[dict[str, Any]]:
+def _errors(gold: Document, found: Document, packer: SpanPacker) -> Iterator[dict[str, Any]]:
     for wanted, given in _clusters(gold.entities, found.entities):
         kinds = sorted({kind for kind, _, _ in confusions(wanted, given)})
         if not kinds and _identities(wanted) != _identities(given):
@@ -36,8 +37,8 @@ def _errors(gold: Document, found: Document) -> Iterator[dict[str, Any]]:
                 "kinds": kinds,
                 "text": gold.text[start:end],
                 "cut": [start > 0, end < len(gold.text)],
-                "gold": [span_record(entity, start) for entity in wanted],
-                "found": [span_record(entity, start) for entity in given],
+                "gold": [packer.pack(entity, start) for entity in wanted],
+                "found": [packer.pack(entity, start) for entity in given],
             }
 
 

@@ -1,7 +1,36 @@
-// Long lists, and the filters over them.
+// What both reports need: their spans, long lists, and the filters over those.
 
 const PAGE = 1000;
 const FIRST_STEP = 25;
+
+const legend = new Legend(data.legend);
+for (const kind of data.kinds) {
+  kind.attributes = Object.fromEntries(kind.pairs);
+  kind.status = legend.status(kind);
+}
+
+/** A row of SpanPacker in records.py. */
+class PackedSpan {
+  constructor([start, end, place, scores, fragments, details]) {
+    const kind = data.kinds[place];
+    this.start = start;
+    this.end = end;
+    this.label = kind.label;
+    this.attributes = kind.attributes;
+    this.status = kind.status;
+    this.score = scores[0];
+    this.fragments = fragments;
+    this.details = details;
+    this.scores = scores;
+    this.kind = kind;
+  }
+
+  get attribute_scores() {
+    return Object.fromEntries(this.kind.pairs.map(([name], index) => [name, this.scores[index + 1]]));
+  }
+}
+
+const unpack = (rows) => rows.map((row) => new PackedSpan(row));
 
 /** Draws a list in steps, so that the page answers at once, and waits to be asked after every thousand items. */
 class Listing {

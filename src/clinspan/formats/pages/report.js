@@ -2,13 +2,12 @@
 
 const MENTIONS = 30;
 const NO_STATUS = "no status";
-const legend = new Legend(data.legend);
 
 for (const note of data.notes) {
   const points = new CodePoints(note.text);
+  note.entities = unpack(note.entities);
   for (const entity of note.entities) {
     entity.mention = points.slice(entity.start, entity.end).replace(/\s+/g, " ").toLowerCase();
-    entity.status = legend.status(entity);
   }
 }
 const everyEntity = data.notes.flatMap((note) => note.entities);

@@ -41,11 +41,18 @@ class Legend {
 }
 
 const entityOf = new WeakMap();
+const blanks = new WeakMap();
 
+/** A report has tens of thousands of spans of a few kinds, and copying a mark is much faster than making one. */
 function createMark(entity, legend) {
-  const mark = document.createElement("mark");
-  mark.style.setProperty("--hue", legend.hue(entity.label));
-  mark.dataset.status = legend.status(entity).join(" ");
+  let blank = blanks.get(entity.attributes);
+  if (blank?.getAttribute("data-label") !== entity.label) {
+    blank = element("mark", { tabIndex: 0 });
+    blank.style.setProperty("--hue", legend.hue(entity.label));
+    Object.assign(blank.dataset, { status: legend.status(entity).join(" "), label: entity.label });
+    blanks.set(entity.attributes, blank);
+  }
+  const mark = blank.cloneNode();
   entityOf.set(mark, entity);
   return mark;
 }
@@ -73,13 +80,12 @@ function drawText(text, entities, legend) {
   cuts.forEach((cut, index) => {
     const ended = stack.findIndex((piece) => piece.end === cut);
     for (const piece of ended < 0 ? [] : stack.splice(ended)) {
-      if (piece.end > cut) enter(piece);
-      else piece.mark.dataset.label = piece.entity.label;
+      if (piece.end === cut) continue;
+      piece.mark.removeAttribute("data-label"); // only the last piece is named
+      enter(piece);
+      piece.mark.tabIndex = -1;
     }
-    for (; pieces[next]?.start === cut; next++) {
-      enter(pieces[next]);
-      pieces[next].mark.tabIndex = 0;
-    }
+    while (pieces[next]?.start === cut) enter(pieces[next++]);
     if (cut < points.length) innermost().append(points.slice(cut, cuts[index + 1]));
   });
   return root;

@@ -144,10 +144,7 @@ document.addEventListener("selectionchange", () => {
   Object.assign(byId("add").style, { left: `${scrollX + selected.box.left}px`, top: `${scrollY + selected.box.bottom + 8}px` });
 });
 
-// A click on the second piece of a crossed span moves no focus.
-for (const type of ["focusin", "click"]) {
-  byId("note").addEventListener(type, ({ target }) => entityOf.has(target) && editor.choose(entityOf.get(target)));
-}
+byId("note").addEventListener("focusin", ({ target }) => editor.choose(entityOf.get(target)));
 byId("add").onmousedown = (event) => event.preventDefault(); // which would clear the selection
 byId("add").onclick = () => editor.addSelection();
 byId("remove").onclick = () => editor.remove();

@@ -100,7 +100,7 @@ function tagPasted() {
 
 function openFiles(files) {
   queue(async () => {
-    const first = notes.length;
+    let opened = 0;
     for (const file of files) {
       const records = await readFile(file, complain).catch((error) => complain(`${file.name}: ${error.message}`) ?? []);
       // A file with spans is earlier work, to go on with. Its notes without any were left so on purpose.
@@ -113,8 +113,8 @@ function openFiles(files) {
           complain(`${file.name}, note ${index + 1}: ${error.message}`);
           continue;
         }
-        if (notes.length === first + 1) show(notes[first]);
-        else byId("list").append(drawEntry(notes.at(-1)));
+        if (opened++) byId("list").append(drawEntry(notes.at(-1)));
+        else show(notes.at(-1));
       }
     }
   });
