@@ -35,11 +35,20 @@ class Augmenter:
         varied: list[Document] = []
         for document in documents:
             document = self._substitute(document, random)
-            # Joined under its own heading, a note teaches that a heading ends the reach of the one before.
-            if varied and _can_follow(varied[-1], document) and random.random() < self._config.join:
-                document = _join(varied.pop(), document, random.choice(("\n", "\n\n", "\n\n", " ")))
+            if varied and (separator := self._separator(varied[-1], document, random)):
+                document = _join(varied.pop(), document, separator)
             varied.append(document)
         return [self._retype(document, random) for document in varied]
+
+    def _separator(self, first: Document, second: Document, random: Random) -> str | None:
+        """What to join two notes with, if at all. That teaches where the reach of the first one's heading ends."""
+        if len(first.text) >= _SHORT_NOTE or random.random() >= self._config.join:
+            return None
+        if _HEADING.match(second.text):
+            return random.choice(("\n", "\n\n", "\n\n", " " if first.text.endswith(".") else "\n"))
+        # Without a heading of its own, only a new paragraph of prose stands clear of the note before.
+        is_prose = second.text[0].isupper() and second.text.endswith(".")
+        return "\n\n" if is_prose and _HEADING.match(first.text) else None
 
     def _substitute(self, document: Document, random: Random) -> Document:
         entities = document.entities
@@ -83,13 +92,7 @@ def _is_name(mention: str) -> bool:
     return len(mention) > 6 and mention.isalpha()
 
 
-def _can_follow(first: Document, second: Document) -> bool:
-    return len(first.text) < _SHORT_NOTE and _HEADING.match(second.text) is not None
-
-
 def _join(first: Document, second: Document, separator: str) -> Document:
-    if separator == " " and not first.text.endswith("."):
-        separator = "\n"
     shift = len(first.text) + len(separator)
     moved = [
         replace(
