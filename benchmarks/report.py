@@ -16,7 +16,7 @@ import clinspan
 from clinspan.formats.base import WriteOptions
 from clinspan.formats.writing import write_documents
 
-DISTINCT_NOTES = 25
+DISTINCT_NOTES = 10
 # Each resolves, in milliseconds since the page was asked for, once a frame has been painted.
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
 WHOLE = f"async () => {{ while (document.querySelector('[aria-busy=true]')) await {PAINTED}; return {PAINTED}; }}"
@@ -25,12 +25,18 @@ WHOLE = f"async () => {{ while (document.querySelector('[aria-busy=true]')) awai
 def seconds_to_open(browser: Browser, report: Path) -> tuple[float, float, float]:
     """To the first screen, to the last note, and for a filter to show its result."""
     page = browser.new_page(viewport={"width": 1400, "height": 900})
+    page.add_init_script(f"addEventListener('DOMContentLoaded', () => (window.first = {PAINTED}))")
     page.goto(report.as_uri())
-    first = page.evaluate(PAINTED)
+    first = page.evaluate("window.first")
     whole = page.evaluate(WHOLE)
     assert page.locator("#notes mark").count() > 0
-    clicked = page.evaluate("(now => (document.querySelector('#statuses button').click(), now))(performance.now())")
-    filtered = page.evaluate(PAINTED) - clicked
+    filtered = page.evaluate(
+        f"""async () => {{
+            const clicked = performance.now();
+            document.querySelector("#statuses button").click();
+            return (await {PAINTED}) - clicked;
+        }}"""
+    )
     page.close()
     return first / 1000, whole / 1000, filtered / 1000
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from clinspan.tagger import Tagger
 
 # The flags of medspaCy's ConText, and the attribute values that raise each.
-_MEDSPACY = {
+_MEDSPACY: dict[str, dict[str, tuple[str, ...]]] = {
     "is_negated": {"polarity": ("negative",)},
     "is_uncertain": {"modality": ("possible",), "polarity": ("uncertain",)},
     "is_hypothetical": {"modality": ("hypothetical", "proposed")},

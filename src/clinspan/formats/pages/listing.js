@@ -41,7 +41,6 @@ class Listing {
   }
 
   show(items) {
-    clearTimeout(this.timer);
     Object.assign(this, { items, drawn: 0 });
     this.container.replaceChildren();
     this.extend(PAGE);
@@ -56,7 +55,9 @@ class Listing {
     this.container.ariaBusy = busy;
     this.more.hidden = busy || this.drawn === this.items.length;
     this.more.textContent = `Show more (${numbers.format(this.items.length - this.drawn)} left)`;
-    if (busy) this.timer = setTimeout(() => this.extend(goal));
+    // The next step waits until this one is painted, and lapses if a filter has changed the list by then.
+    const { items } = this;
+    if (busy) requestAnimationFrame(() => setTimeout(() => items === this.items && this.extend(goal)));
   }
 }
 
