@@ -153,7 +153,8 @@ class _Pool:
                     pipe.send(self._sent[pipe][-1].items)
                 if until.done:
                     return
-                for pipe in wait(list(self._sent)):
+                ready: list[Any] = wait(list(self._sent))
+                for pipe in ready:
                     if isinstance(answer := pipe.recv(), ClinspanError):
                         raise answer
                     chunk = self._sent[pipe].popleft()

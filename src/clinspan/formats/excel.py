@@ -55,11 +55,11 @@ def read(source: Source, options: ReadOptions) -> Iterator[Record]:
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
     columns, rows = mention_table(documents, options)
     book = Workbook(write_only=True)
-    sheet, filled = _sheet(book, columns, options), 1
+    sheet, filled = _sheet(book, columns), 1
     for row in rows:
         if filled == MAX_ROWS:
             options.notice(f"a sheet holds {MAX_ROWS:,} rows, so the mentions go on in further sheets")
-            sheet, filled = _sheet(book, columns, options), 1
+            sheet, filled = _sheet(book, columns), 1
         sheet.append([_cell(sheet, value, options) for value in row])
         filled += 1
     book.save(stream)
@@ -102,13 +102,13 @@ def _rows(
         yield f"{where}, row {number}", row
 
 
-def _sheet(book: Any, columns: Columns, options: WriteOptions) -> Any:
+def _sheet(book: Any, columns: Columns) -> Any:
     sheet = book.create_sheet(f"mentions {len(book.worksheets) + 1}" if book.worksheets else "mentions")
     sheet.freeze_panes = "A2"
     sheet.auto_filter.ref = f"A1:{get_column_letter(len(columns))}{MAX_ROWS}"
     for number, name in enumerate(columns, 1):
         sheet.column_dimensions[get_column_letter(number)].width = _WIDTHS.get(name, len(name) + 5)
-    cells = [_cell(sheet, name, options) for name in columns]
+    cells = [_text_cell(sheet, _NOT_XML.sub("\ufffd", name)) for name in columns]
     for cell in cells:
         cell.font = Font(bold=True)
     sheet.append(cells)
@@ -122,6 +122,12 @@ def _cell(sheet: Any, value: Any, options: WriteOptions) -> Any:
         return value
     if len(value) > _MAX_CELL:
         options.notice(f"cells were cut to Excel's limit of {_MAX_CELL:,} characters")
-    cell = WriteOnlyCell(sheet, _NOT_XML.sub("\ufffd", value[:_MAX_CELL]))
-    cell.data_type = "s"  # never a formula
+    text = _NOT_XML.sub("\ufffd", value[:_MAX_CELL])
+    # openpyxl would store these as a formula or an error. A cell object for every value would be much slower.
+    return _text_cell(sheet, text) if text.startswith(("=", "#")) else text
+
+
+def _text_cell(sheet: Any, text: str) -> Any:
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"
     return cell

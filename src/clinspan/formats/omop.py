@@ -123,8 +123,7 @@ def _modifiers(entity: Entity) -> str:
 
 def _fitted(name: str, value: object, options: WriteOptions) -> object:
     # One character is left for the mark that keeps a spreadsheet from running a cell.
-    room = max(LENGTHS.get(name, 0) - 1, 1)
-    if name in LENGTHS and isinstance(value, str) and len(value) > room:
+    if isinstance(value, str) and name in LENGTHS and len(value) > (room := LENGTHS[name] - 1 or 1):
         options.notice(f"some values of {name} were cut to fit OMOP's {LENGTHS[name]} characters")
         return value[:room]
     return value

@@ -34,7 +34,7 @@ class DatabaseNotes:
                 self._rows = self._table(table)
             self._name, self._where = self._rows.name, f"{database}, table {self._rows.name}"
             # Untyped, so that each value is the driver's: SQLite keeps any text in a column that is called a date.
-            columns = [sa.column(column.name) for column in self._rows.columns]
+            columns: list[Any] = [sa.column(column.name) for column in self._rows.columns]
             header = Header.of(self._where, [column.name for column in columns], options)
             # A table has no order of its own, and a job that is resumed must meet its rows in the same one.
             order = list(self._rows.primary_key) or ([] if header.id is None else [columns[header.id]])
