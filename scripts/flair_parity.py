@@ -1,6 +1,6 @@
 """Compare the Flair embedding with the flair package, on tiny models that flair itself saves. Exits 1 if they differ.
 
-flair is no dependency of clinspan: install it in an environment of its own to run this.
+flair is no dependency of clinspan, and 0.15.1 needs transformers 4: install both in an environment of their own.
 """
 
 import sys
