@@ -22,6 +22,8 @@ class ConditionalSoftmax(SchemeHeads):
     def __init__(self, width: int, scheme: Scheme, recipe: Recipe) -> None:
         config = recipe.entities
         super().__init__(config.hidden, config.hidden + tag_count(len(scheme.labels)), scheme, recipe)
+        # A new encoder's states are faint beside the previous tag, and the decoder would long learn from that alone.
+        self.norm = nn.LayerNorm(width)
         self.previous = nn.Embedding(self.tags, config.tag_dimension)
         self.lstm = nn.LSTM(width + config.tag_dimension, config.hidden, batch_first=True)
         self.attributes = nn.ModuleList(self._attributes)
@@ -32,7 +34,7 @@ class ConditionalSoftmax(SchemeHeads):
         tags = torch.full((len(states),), OUTSIDE, device=states.device)
         hidden = cell = states.new_zeros(len(states), self.lstm.hidden_size)
         outputs = []
-        for state in states.unbind(1):
+        for state in self.norm(states).unbind(1):
             # One step through the whole LSTM module would cost several times as much as its cell.
             hidden, cell = torch.lstm_cell(torch.cat([state, self.previous(tags)], 1), (hidden, cell), *weights)
             tags = self.linear(hidden).argmax(1)
@@ -41,7 +43,7 @@ class ConditionalSoftmax(SchemeHeads):
 
     def _training_scores(self, states: Tensor, targets: Targets) -> list[Tensor]:
         before = functional.pad(targets.entity_tags.clamp(min=OUTSIDE)[:, :-1], (1, 0), value=OUTSIDE)
-        return self._scores(self.lstm(torch.cat([states, self.previous(before)], 2))[0])
+        return self._scores(self.lstm(torch.cat([self.norm(states), self.previous(before)], 2))[0])
 
     def _scores(self, outputs: Tensor) -> list[Tensor]:
         entities = self.linear(outputs).log_softmax(2)  # [batch, tokens, tags]
