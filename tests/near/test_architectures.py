@@ -70,7 +70,7 @@ def untrained(tiny_transformer):
     ("name", "overrides", "exports"),
     [
         *((name, (), True) for name in ARCHITECTURES),
-        ("conditional-softmax", ("entities.hidden=32",), False),
+        ("conditional-softmax", ("entities.hidden=32", "attributes.weight=3", "training.learning_rate=0.008"), False),
         ("n-crf-tf", ("encoder.cell=peephole", "attributes.each.polarity.tag_default=false"), False),
     ],
 )
@@ -98,7 +98,7 @@ def test_a_recipe_trains_a_model_that_tags_and_is_evaluated(train, cli, tmp_path
         bundle = Bundle.open(model)
         features = FeatureStack.load(bundle.manifest.recipe, model)
         onnx, reference = OnnxBackend(bundle, 1), TorchBackend(load_network(bundle, features))
-        for words in (["x"], ["No", "rash", "."], "She has pseudopseudohypoparathyroidism and \u00b5g".split() * 6):
+        for words in (["x"], ["No", "rash", "."], ["She", "has", "pseudopseudohypoparathyroidism", "and", "µg"] * 6):
             for ours, theirs in zip(onnx.scores(features(words), 0), reference.scores(features(words), 0), strict=True):
                 np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
@@ -122,7 +122,7 @@ def test_gold_entity_tags_reach_the_attribute_loss_only_with_teacher_forcing(unt
 
 
 def test_the_decoder_reads_its_own_previous_choice(untrained):
-    heads, states, targets, mask = untrained("conditional-softmax")
+    heads, states, targets, mask = untrained("conditional-softmax", "attributes.weight=1")
     for weight in heads.parameters():
         torch.nn.init.normal_(weight, std=0.3)
     entities, polarity, modality = heads(states)

@@ -158,7 +158,8 @@ def write_i2b2(folder):
         )
     )
     root = "ClinicalNarrativeTemporalAnnotation"
-    xml = f'<?xml version="1.0" encoding="UTF-8" ?>\n<{root}>\n<TEXT><![CDATA[\n{text}]]></TEXT>\n<TAGS>\n{events}</TAGS>\n</{root}>'
+    body = f"<TEXT><![CDATA[\n{text}]]></TEXT>\n<TAGS>\n{events}</TAGS>"
+    xml = f'<?xml version="1.0" encoding="UTF-8" ?>\n<{root}>\n{body}\n</{root}>'
     files = {
         "test_data/3.txt": text,
         "reference_standard_for_test_data/concepts/3.con": con,

@@ -9,33 +9,63 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from clinspan.annotator import Annotator
+import numpy as np
+from numpy.typing import NDArray
+
+from clinspan.annotator import Annotator, Backend
 from clinspan.bundle import GRAPH, Bundle
 from clinspan.document import Document
 from clinspan.evaluation.pairing import bare_spans
 from clinspan.evaluation.report import score
 from clinspan.experiments.corpora import Dataset, words
 from clinspan.experiments.results import Result
-from clinspan.features import FeatureStack
+from clinspan.features import Features, FeatureStack
 from clinspan.nn.backend import TorchBackend
 from clinspan.nn.cache import caching
 from clinspan.nn.storage import load_network
+from clinspan.onnx_backend import OnnxBackend
 from clinspan.scheme import Scheme
-from clinspan.tagger import Tagger, load_annotators
+from clinspan.tagger import Tagger
 
-Tag = Callable[[Document], Document]
+_UNSTORED = ("confusions", "thresholds")
+
+
+class _Remembering:
+    """Finding a note's entities and describing its given spans read the same windows, which are then scored once."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.windows: dict[tuple[bytes, ...], list[NDArray[np.float32]]] = {}
+        self._backend = backend
+
+    def scores(self, features: Features, scheme: int) -> list[NDArray[np.float32]]:
+        key = tuple(part for array in features.values() for part in (str(array.shape).encode(), array.tobytes()))
+        if key not in self.windows:
+            self.windows[key] = self._backend.scores(features, scheme)
+        return self.windows[key]
+
+    def table(self, name: str) -> NDArray[np.float32] | None:
+        return self._backend.table(name)
 
 
 def measure_model(bundle: Bundle, scheme: Scheme, dataset: Dataset, speed_words: int, cache: Path) -> Result:
+    manifest = bundle.manifest
     speed = _speed(Tagger(bundle, scheme=scheme.name), dataset.test, speed_words)
-    result: Result = {"speed": speed | {"back_end": "ONNX" if GRAPH in bundle.manifest.files else "torch"}}
-    with _annotator(bundle, scheme, cache) as annotator:
-        result["scores"] = _scores(lambda note: replace(note, entities=annotator.find(note.text)), dataset, scheme)
-        if scheme.attributes:
-            result["given_spans"] = _given_span_scores(
-                lambda note: replace(note, entities=annotator.describe(note.text, note.entities)), dataset, scheme
-            )
-    return result
+    features = FeatureStack.load(manifest.recipe, bundle.folder)
+    index, calibration = manifest.schemes.index(scheme), manifest.calibration.get(scheme.name)
+    found, described = [], []
+    with _backend(bundle, features, cache) as backend:
+        memory = _Remembering(backend)
+        annotator = Annotator(features, memory, scheme, index, manifest.recipe.attributes, calibration)
+        for note in map(bare_spans, dataset.test):
+            found.append(replace(note, entities=annotator.find(note.text)))
+            described.append(replace(note, entities=annotator.describe(note.text, note.entities)))
+            memory.windows.clear()
+    report = score(list(zip(dataset.test, found, strict=True)), scheme)
+    return {
+        "speed": speed | {"back_end": "ONNX" if GRAPH in manifest.files else "torch"},
+        "scores": {key: own for key, own in report.items() if key not in _UNSTORED and "=" not in key},
+        "given_spans": _given_span_scores(described, dataset, scheme),
+    }
 
 
 def measure_negex(dataset: Dataset, speed_words: int) -> Result:
@@ -46,7 +76,7 @@ def measure_negex(dataset: Dataset, speed_words: int) -> Result:
     negex = NegEx(name, negated, affirmed=next((value for value in values if value != negated), f"not {negated}"))
     return {
         "speed": _speed(negex, dataset.test, speed_words) | {"back_end": "spaCy"},
-        "given_spans": _given_span_scores(negex, dataset, dataset.scheme),
+        "given_spans": _given_span_scores([negex(bare_spans(note)) for note in dataset.test], dataset, dataset.scheme),
     }
 
 
@@ -57,33 +87,25 @@ def processor() -> str:
 
 
 @contextmanager
-def _annotator(bundle: Bundle, scheme: Scheme, cache: Path) -> Iterator[Annotator]:
+def _backend(bundle: Bundle, features: FeatureStack, cache: Path) -> Iterator[Backend]:
     """The saved model. With frozen embeddings it runs on torch, so that runs share their vectors of the test data."""
-    manifest = bundle.manifest
-    recipe = manifest.recipe
+    recipe, exported = bundle.manifest.recipe, GRAPH in bundle.manifest.files
     # ONNX gives torch's scores only in float; an int8 model must be scored as it runs.
-    if GRAPH not in manifest.files or recipe.export != "int8":
-        features = FeatureStack.load(recipe, bundle.folder)
+    if not exported or recipe.export != "int8":
         network = load_network(bundle, features)
         with caching(network, recipe, cache) as cached:
-            if cached:
-                index, calibration = manifest.schemes.index(scheme), manifest.calibration.get(scheme.name)
-                yield Annotator(features, TorchBackend(network), scheme, index, recipe.attributes, calibration)
+            if cached or not exported:
+                yield TorchBackend(network)
                 return
-    yield load_annotators(bundle)[scheme.name]
+    yield OnnxBackend(bundle, threads=1)
 
 
-def _scores(tag: Tag, dataset: Dataset, scheme: Scheme) -> dict[str, Any]:
-    report = score([(gold, tag(bare_spans(gold))) for gold in dataset.test], scheme)
-    return {key: value for key, value in report.items() if key not in ("confusions", "thresholds") and "=" not in key}
-
-
-def _given_span_scores(tag: Tag, dataset: Dataset, scheme: Scheme) -> dict[str, Any]:
-    report = score([(gold, tag(bare_spans(gold))) for gold in dataset.test], scheme)
+def _given_span_scores(described: Sequence[Document], dataset: Dataset, scheme: Scheme) -> dict[str, Any]:
+    report = score(list(zip(dataset.test, described, strict=True)), scheme)
     return {key: value for key, value in report.items() if "=" in key}
 
 
-def _speed(tag: Tag, documents: Sequence[Document], limit: int) -> dict[str, Any]:
+def _speed(tag: Callable[[Document], Document], documents: Sequence[Document], limit: int) -> dict[str, Any]:
     """Over the first documents that hold `limit` words, with the model loaded and nothing cached."""
     count, started = 0, time.process_time()
     for document in documents:
