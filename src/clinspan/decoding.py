@@ -11,12 +11,14 @@ from clinspan.tags import OUTSIDE, legal_moves
 Floats = NDArray[np.floating]
 Integers = NDArray[np.integer]
 
-# Where O leads by this much, another tag has a chance of about one in 20,000. The note is cut there, and its
-# short stretches are decoded side by side, which takes far fewer NumPy calls than one long pass.
-_CERTAIN = 10.0
+# The note is cut at each token where O leads by this much, and its short stretches are decoded side by side, which
+# takes far fewer NumPy calls than one long pass. On the default model's dev data that changes no span and no score.
+_CERTAIN = 5.0
 _CELLS = 1 << 22
 # Keeps a path alive where the scores leave no legal one within the range of a float.
-_TINY = 1e-100
+_TINY = 1e-30
+# So many steps at `_TINY` stay inside that range, forward and backward together.
+_RESCALE_EVERY = 4
 
 
 class Path(NamedTuple):
@@ -53,9 +55,10 @@ class Decoder:
 
     def decode_batch(self, emissions: Floats, mask: NDArray[np.bool_]) -> Path:
         """emissions: [batch, tokens, tags]; mask: [batch, tokens], false on padding. The rows are longest first."""
-        active = mask.sum(0)  # [tokens]: the rows that reach each step
+        active = mask.sum(0).tolist()  # [tokens]: the rows that reach each step
+        emissions = emissions - emissions.max(2, keepdims=True)
         tags = self._viterbi(emissions, active)
-        weights = np.exp(emissions - emissions.max(2, keepdims=True), dtype=np.float64) + _TINY
+        weights = np.exp(emissions, dtype=np.float64) + _TINY
         alpha, beta = self._forward_backward(weights, active)
         chosen = tags[..., None]
         joint = alpha * beta
@@ -72,26 +75,27 @@ class Decoder:
             yield starts[order[:rows]], lengths[order[:rows]]
             order = order[rows:]
 
-    def _viterbi(self, emissions: Floats, active: Integers) -> Integers:
+    def _viterbi(self, emissions: Floats, active: list[int]) -> Integers:
         best = np.empty_like(emissions)  # [batch, tokens, tags]: the best score of a path that ends so
         best[:, 0] = self._scores[OUTSIDE] + emissions[:, 0]
         for step, rows in enumerate(active[1:], 1):
-            reached = (best[:rows, step - 1, :, None] + self._scores).max(1)
-            best[:rows, step] = reached - reached.max(1, keepdims=True) + emissions[:rows, step]
+            best[:rows, step] = (best[:rows, step - 1, :, None] + self._scores).max(1) + emissions[:rows, step]
         tags = np.zeros((len(emissions), len(active) + 1), np.int64)  # the padding is the closing O
         for step, rows in reversed(list(enumerate(active))):
             tags[:rows, step] = (best[:rows, step] + self._scores.T[tags[:rows, step + 1]]).argmax(1)
         return tags[:, :-1]
 
-    def _forward_backward(self, weights: Floats, active: Integers) -> tuple[Floats, Floats]:
+    def _forward_backward(self, weights: Floats, active: list[int]) -> tuple[Floats, Floats]:
         """Both are [batch, tokens, tags], and scaled by a factor of their own at each token."""
         alpha, beta = np.ones_like(weights), np.empty_like(weights)
         alpha[:, 0] = self._moves[OUTSIDE] * weights[:, 0]
         beta[:] = self._moves[:, OUTSIDE]
         for step, rows in enumerate(active[1:], 1):
-            reached = alpha[:rows, step - 1] @ self._moves * weights[:rows, step]
-            alpha[:rows, step] = reached / reached.sum(1, keepdims=True)
+            alpha[:rows, step] = _rescaled(alpha[:rows, step - 1] @ self._moves * weights[:rows, step], step)
         for step, rows in reversed(list(enumerate(active[1:], 1))):
-            reached = (weights[:rows, step] * beta[:rows, step]) @ self._moves.T
-            beta[:rows, step - 1] = reached / reached.sum(1, keepdims=True)
+            beta[:rows, step - 1] = _rescaled((weights[:rows, step] * beta[:rows, step]) @ self._moves.T, step)
         return alpha, beta
+
+
+def _rescaled(weights: Floats, step: int) -> Floats:
+    return weights if step % _RESCALE_EVERY else weights / weights.sum(1, keepdims=True)

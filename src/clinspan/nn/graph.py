@@ -16,6 +16,7 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from clinspan.features import Features
+from clinspan.nn.attention import fused_attention
 from clinspan.nn.network import Network
 from clinspan.nn.quantize import dequantize
 
@@ -43,7 +44,7 @@ def to_graph(network: Network, sample: Features) -> onnx.ModelProto:
     ]
     free_axes = {key: {axis + 1: f"{key}.{axis}" for axis in range(array.ndim)} for key, array in sample.items()}
     file: Any = io.BytesIO()
-    with warnings.catch_warnings(), torch.no_grad():
+    with warnings.catch_warnings(), torch.no_grad(), fused_attention(network):
         # The tracer warns of every branch on a shape. The parity tests run other lengths through the graph.
         warnings.simplefilter("ignore")
         torch.onnx.export(

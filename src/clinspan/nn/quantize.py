@@ -35,11 +35,20 @@ def quantize(model: onnx.ModelProto) -> None:
         graph.initializer.append(numpy_helper.from_array(scale if axis else scale[0], f"{name}.scale"))
         return f"{name}.int8", f"{name}.scale"
 
-    nodes = []
+    # The product's own bias input saves a pass over its result.
+    biases = {tensor.name for tensor in graph.initializer if len(tensor.dims) == 1 and tensor.dims[0] > 1}
+    additions = {node.input[1]: node for node in graph.node if node.op_type == "Add" and node.input[0] in biases}
+    nodes, folded = [], set()
     for node in graph.node:
         out = node.output[0]
+        if out in folded:
+            continue
         if node.op_type == "MatMul" and node.input[1] in large:
             inputs = [node.input[0], *store(node.input[1], 0, _MATRIX_RANGE)]
+            if out in additions and uses.count(out) == 1:
+                inputs += ["", additions[out].input[0]]
+                out = additions[out].output[0]
+                folded.add(out)
             nodes.append(helper.make_node("DynamicQuantizeMatMul", inputs, [out], domain="com.microsoft"))
         elif node.op_type == "Gather" and node.input[0] in large and not any(setting.i for setting in node.attribute):
             table, scales = store(node.input[0], 1, _TABLE_RANGE)
