@@ -54,7 +54,7 @@ def _articles(stream: IO[bytes], where: str, name: str) -> Iterator[Record]:
     parser.entity.update(_ENTITIES)
     found = 0
     try:
-        for _, element in iterparse(stream, parser=parser):
+        for _, element in iterparse(stream, parser=parser):  # type: ignore[call-overload]
             element.tag = element.tag.rpartition("}")[2]
             if element.tag == "article":
                 found += 1
