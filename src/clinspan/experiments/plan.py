@@ -133,6 +133,9 @@ class Plan(Table):
         return sorted(turns, key=turns.__getitem__)
 
 
+_GROUPS: dict[str, type[Table]] = {"corpora": CorpusPlan, "systems": SystemPlan, "tables": TablePlan, "plots": PlotPlan}
+
+
 def load_plan(path: Path) -> Plan:
     tables = _read(path, ())
     try:
@@ -148,7 +151,7 @@ def load_plan(path: Path) -> Plan:
 
 def dotted(overrides: Overrides) -> Overrides:
     """Tables within tables, as one table of dotted keys."""
-    flat = {}
+    flat: Overrides = {}
     for key, value in overrides.items():
         nested = isinstance(value, dict) and value
         flat |= {f"{key}.{inner}": own for inner, own in dotted(value).items()} if nested else {key: value}
@@ -201,8 +204,7 @@ def _explain(error: ErrorDetails) -> str:
     place = [str(part) for part in error["loc"]]
     key = ".".join(place)
     if error["type"] == "extra_forbidden":
-        groups = {"corpora": CorpusPlan, "systems": SystemPlan, "tables": TablePlan, "plots": PlotPlan}
-        table = {1: Plan, 3: groups.get(place[0])}.get(len(place)) or Conventions
+        table = Plan if len(place) == 1 else _GROUPS[place[0]] if len(place) == 3 else Conventions
         return f"unknown key '{key}'; {suggest(place[-1], table.model_fields)}"
     if error["type"] == "missing":
         return f"the key '{key}' is missing"

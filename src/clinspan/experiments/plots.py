@@ -1,6 +1,7 @@
 """Stored results to plots of F1 against a setting."""
 
 from statistics import fmean
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -10,7 +11,7 @@ from clinspan.experiments.plan import Plan, PlotPlan
 from clinspan.experiments.results import Results, attribute_path, find
 
 # Text stays text and ids are fixed, so that the file is small and the same results give the same bytes.
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "clinspan", "text.parse_math": False}
+_STYLE: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "clinspan", "text.parse_math": False}
 
 
 def write_plot(plan: Plan, plot: PlotPlan, results: Results) -> None:

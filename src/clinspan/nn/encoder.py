@@ -44,8 +44,17 @@ class BiLSTM(Encoder):
 
     def _run(self, inputs: Tensor, weights: list[nn.Parameter]) -> Tensor:
         zeros = inputs.new_zeros(1, len(inputs), self.lstm.hidden_size)
-        settings = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": False, "batch_first": True}
-        return torch.lstm(inputs, (zeros, zeros), weights, train=self.training, **settings)[0]
+        return torch.lstm(
+            inputs,
+            (zeros, zeros),
+            tuple(weights),
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=self.training,
+            bidirectional=False,
+            batch_first=True,
+        )[0]
 
 
 class PeepholeLayer(nn.Module):
