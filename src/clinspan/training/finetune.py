@@ -69,9 +69,9 @@ def extend(
     for index, corpus in zip(taught, corpora, strict=True):
         if index >= len(base.manifest.schemes):
             _probe(network, index, corpus, features, recipe)
-        tasks.append(
-            _Rehearsed(Supervised(corpus, index, network, features, recipe, penalty), keeper, features, recipe)
-        )
+        task = Supervised(corpus, index, network, features, recipe, penalty)
+        # Where the corpora teach every label that the model has, there is nothing else to keep.
+        tasks.append(_Rehearsed(task, keeper, features, recipe) if untaught or corpus.unannotated else task)
     return features, network, schemes, corpora, tasks
 
 
