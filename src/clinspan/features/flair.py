@@ -63,7 +63,8 @@ class Letters:
     def __call__(self, words: Sequence[str]) -> Features:
         """For each direction its characters, and for each word the place of the character just beyond it."""
         text, starts, ends = spell(words)
-        start, features = self.options.start, {}
+        start = self.options.start
+        features: Features = {}
         for direction in self.options.directions:
             forward = direction == "forward"
             beyond = np.array(ends, np.int64) if forward else len(text) - np.array(starts, np.int64)
