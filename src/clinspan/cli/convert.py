@@ -5,18 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from clinspan.cli import options
 from clinspan.cli.messages import Messages
 from clinspan.document import Document, Entity
-from clinspan.errors import InputError, RecordError
+from clinspan.errors import InputError
 from clinspan.scheme import Scheme
-
-if TYPE_CHECKING:
-    from clinspan.formats.base import Record
 
 _SAMPLE = 1000
 """The documents that tell which of a model's schemes the annotations follow."""
@@ -55,7 +52,7 @@ def convert(
     entry = output_format(output, to)
     check_output(output, entry, input_files(sources))
 
-    documents = _sound(read_sources(sources, reading), messages)
+    documents = messages.sound_documents(read_sources(sources, reading))
     sample = list(islice(documents, _SAMPLE if entry.needs_scheme else 1))
     if messages.failures and not sample:
         raise InputError("no document could be read, so nothing was written")
@@ -69,20 +66,6 @@ def convert(
     writing = WriteOptions(format=to, scheme=chosen, keep_columns=tuple(keep_columns or ()), notice=messages.notice)
     write_documents(documents, output, writing)
     raise typer.Exit(messages.status)
-
-
-def _sound(records: Iterable[Record], messages: Messages) -> Iterator[Document]:
-    """Most formats keep offsets only, in which a span that misses its text would pass for a good one."""
-    for record in records:
-        if isinstance(record, RecordError):
-            messages.failure(record)
-            continue
-        try:
-            record.check_offsets()
-        except RecordError as error:
-            messages.failure(RecordError(f"id {record.id}: {error}"))
-        else:
-            yield record
 
 
 def _require_columns(sample: list[Document], columns: Iterable[str]) -> None:

@@ -12,7 +12,7 @@ import typer
 from clinspan.cli import options
 from clinspan.cli.messages import Messages
 from clinspan.document import Document
-from clinspan.errors import InputError, RecordError
+from clinspan.errors import InputError
 from clinspan.scheme import Scheme
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def evaluate(
     used = Scheme.of("custom", documents)
     foreign = [label for label in used.labels if label not in labels.labels]
     if predictions:
-        found = _sound(read_sources(predicted, native), messages)
+        found = messages.sound_documents(read_sources(predicted, native))
         pairs = pair_by_id(documents, found, messages.notice)
         labels = used if scheme is None and len(foreign) == len(used.labels) else labels
     else:
@@ -102,7 +102,7 @@ def _check_output(output: Path, inputs: Iterable[Path | None]) -> None:
 
 
 def _gold(records: Iterable[Record], conventions: Conventions, messages: Messages) -> list[Document]:
-    read = _sound(records, messages)
+    read = list(messages.sound_documents(records))
     documents = [conventions.apply(document) for document in read]
     if dropped := sum(
         len(before.entities) - len(after.entities) for before, after in zip(read, documents, strict=True)
@@ -110,19 +110,4 @@ def _gold(records: Iterable[Record], conventions: Conventions, messages: Message
         messages.notice(f"gold spans with labels that the scheme's recipe leaves out are not scored: {dropped}")
     if not any(document.entities for document in documents):
         raise InputError("the gold has no annotated spans to score against")
-    return documents
-
-
-def _sound(records: Iterable[Record], messages: Messages) -> list[Document]:
-    documents = []
-    for record in records:
-        if isinstance(record, RecordError):
-            messages.failure(record)
-            continue
-        try:
-            record.check_length()
-            record.check_offsets()
-            documents.append(record)
-        except RecordError as error:
-            messages.failure(RecordError(f"id {record.id}: {error}"))
     return documents

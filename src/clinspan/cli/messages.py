@@ -2,7 +2,9 @@
 
 import re
 import sys
+from collections.abc import Iterable, Iterator
 
+from clinspan.document import Document
 from clinspan.errors import RecordError
 
 SOME_RECORDS_FAILED = 1
@@ -35,6 +37,24 @@ class Messages:
     def failure(self, error: RecordError) -> None:
         self.failures += 1
         say(f"error: {error}")
+
+    def documents(self, records: Iterable[Document | RecordError]) -> Iterator[Document]:
+        """The records that could be read. The others are reported as failures."""
+        for record in records:
+            if isinstance(record, RecordError):
+                self.failure(record)
+            else:
+                yield record
+
+    def sound_documents(self, records: Iterable[Document | RecordError]) -> Iterator[Document]:
+        """Also fails those with a span that misses its text, which by its offsets alone would pass for a good one."""
+        for document in self.documents(records):
+            try:
+                document.check_offsets()
+            except RecordError as error:
+                self.failure(RecordError(f"id {document.id}: {error}"))
+            else:
+                yield document
 
     @property
     def status(self) -> int:

@@ -1,19 +1,16 @@
 """clinspan pretrain"""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from clinspan.cli import options
 from clinspan.cli.messages import Messages, say
 from clinspan.document import Document
-from clinspan.errors import InputError, RecordError, needs_extra
-
-if TYPE_CHECKING:
-    from clinspan.formats.base import Record
+from clinspan.errors import InputError, needs_extra
 
 app = typer.Typer(
     name="pretrain", help="Train a language model on unlabelled text.", no_args_is_help=True, rich_markup_mode=None
@@ -77,7 +74,7 @@ def _command(kind: str) -> Callable[..., None]:
         with needs_extra("train", "pretraining"):
             from clinspan.pretraining.run import Limits, pretrain
 
-        texts = (document.text for document in _documents(read_sources(sources, reading), messages))
+        texts = (document.text for document in messages.documents(read_sources(sources, reading)))
         pretrain(kind, texts, output, settings, Limits(minutes, tokens), say)
         raise typer.Exit(messages.status)
 
@@ -119,7 +116,7 @@ def select(
 
     def selected() -> Iterator[Document]:
         seen = kept = words = 0
-        for document in _documents(read_sources(sources, reading), messages):
+        for document in messages.documents(read_sources(sources, reading)):
             seen += 1
             if wanted.match(document):
                 kept, words = kept + 1, words + len(document.text.split())
@@ -130,11 +127,3 @@ def select(
 
     write_documents(selected(), output, WriteOptions(notice=messages.notice))
     raise typer.Exit(messages.status)
-
-
-def _documents(records: Iterable["Record"], messages: Messages) -> Iterator[Document]:
-    for record in records:
-        if isinstance(record, RecordError):
-            messages.failure(record)
-        else:
-            yield record
