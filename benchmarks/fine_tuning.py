@@ -8,8 +8,8 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
-from clinspan.formats.reading import read_documents
-from clinspan.formats.writing import write_documents
+from clinspan.io.reading import read_documents
+from clinspan.io.writing import write_documents
 
 
 def clinspan(*arguments: object) -> str:

@@ -25,9 +25,9 @@ from unittest.mock import patch
 import psutil
 
 import clinspan
-from clinspan.batch.workers import Task
 from clinspan.cli import main as command_line
-from clinspan.formats.reading import read_documents
+from clinspan.io.reading import read_documents
+from clinspan.jobs.workers import Task
 
 CORPUS = sorted((Path(__file__).parents[1] / "corpus").glob("*.jsonl"))
 TAG = [sys.executable, "-m", "clinspan", "tag"]

@@ -25,7 +25,7 @@ import pyarrow.parquet
 import sqlalchemy as sa
 from jobs import CORPUS, TAG, sample_notes, write_notes
 
-from clinspan.batch.database.connection import Database
+from clinspan.jobs.database.connection import Database
 
 Mention = tuple[int, int, str]
 

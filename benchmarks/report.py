@@ -13,8 +13,8 @@ from playwright.sync_api import Browser, sync_playwright
 from service import cut_notes
 
 import clinspan
-from clinspan.formats.base import WriteOptions
-from clinspan.formats.writing import write_documents
+from clinspan.io.base import WriteOptions
+from clinspan.io.writing import write_documents
 
 DISTINCT_NOTES = 10
 # Each resolves, in milliseconds since the page was asked for, once a frame has been painted.

@@ -16,9 +16,9 @@ from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
-from clinspan.batch.workers import usable_cores
-from clinspan.formats.reading import read_documents
-from clinspan.resources import shipped
+from clinspan.core.resources import shipped
+from clinspan.io.reading import read_documents
+from clinspan.jobs.workers import usable_cores
 
 CLINSPAN = [sys.executable, "-m", "clinspan"]
 

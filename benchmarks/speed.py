@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer
 
-from clinspan.bundle import Bundle
-from clinspan.formats.reading import read_documents
-from clinspan.onnx_backend import OnnxBackend
+from clinspan.io.reading import read_documents
+from clinspan.model.bundle import Bundle
+from clinspan.model.onnx_backend import OnnxBackend
 
 WINDOW = 256
 

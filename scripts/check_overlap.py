@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from clinspan.formats.reading import read_documents
+from clinspan.io.reading import read_documents
 
 HELD_OUT = ("notes/dev.jsonl", "notes/test.jsonl", "negex/dev.jsonl", "hard-cases", "maccrobat/dev", "maccrobat/test")
 RUN = 10

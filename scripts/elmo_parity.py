@@ -13,9 +13,9 @@ import h5py
 import numpy as np
 import torch
 
+from clinspan.model.recipe.embeddings import ElmoConfig
 from clinspan.nn.batch import Batch
 from clinspan.nn.embeddings.elmo import create
-from clinspan.recipe.embeddings import ElmoConfig
 
 TOLERANCE = 1e-5
 

@@ -15,9 +15,9 @@ from flair.data import Dictionary, Sentence
 from flair.embeddings import FlairEmbeddings
 from flair.models import LanguageModel
 
+from clinspan.model.recipe.embeddings import FlairConfig
 from clinspan.nn.batch import Batch
 from clinspan.nn.embeddings.flair import create
-from clinspan.recipe.embeddings import FlairConfig
 
 TOLERANCE = 1e-5
 SENTENCES = [

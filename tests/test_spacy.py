@@ -7,7 +7,7 @@ import spacy
 from spacy.tokens import Doc, Span
 
 from clinspan import ClinspanError, Entity
-from clinspan.resources import DEFAULT_MODEL
+from clinspan.core.resources import DEFAULT_MODEL
 
 TEXTS = ["No chest pain.", "\U0001f600\r\nHer father had colon cancer.  Takes aspirin.", "", " \n"]
 FLAGS = ("is_negated", "is_uncertain", "is_hypothetical", "is_historical", "is_family")
@@ -119,7 +119,7 @@ def test_a_saved_pipeline_carries_its_model_to_other_processes(nlp, tmp_path):
 import sys, spacy
 spacy.blank("en")("A pipeline without the component.")
 assert "clinspan.integrations.spacy" in sys.modules
-assert not {{"clinspan.tagger", "clinspan.bundle", "onnxruntime"}} & set(sys.modules)
+assert not {{"clinspan.pipeline.tagger", "clinspan.model.bundle", "onnxruntime"}} & set(sys.modules)
 docs = spacy.load(sys.argv[1]).pipe({TEXTS!a}, n_process=2, batch_size=1)
 print(ascii([[(s.text, s.label_, s._.clinspan, s._.polarity, s._.is_negated) for s in doc.ents] for doc in docs]))
 """

@@ -17,10 +17,10 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from clinspan import Document
-from clinspan.bundle import read_manifest
 from clinspan.evaluation.pairing import bare_spans
 from clinspan.evaluation.report import score
-from clinspan.formats.reading import read_documents
+from clinspan.io.reading import read_documents
+from clinspan.model.bundle import read_manifest
 
 HERE = Path(__file__).parent
 TURN = 10

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from gensim.models import Word2Vec
 
-from clinspan.features.vectors import spellings
-from clinspan.formats.reading import read_documents
+from clinspan.io.reading import read_documents
+from clinspan.model.features.vectors import spellings
 from clinspan.text.tokens import BREAKS, tokenize
 
 HELD_OUT = ("maccrobat/dev", "maccrobat/test", "ncbi-disease/pubtator/*dev*", "ncbi-disease/pubtator/*test*")

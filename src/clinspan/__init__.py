@@ -3,18 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from clinspan.document import Document, Entity
-from clinspan.errors import ClinspanError
-from clinspan.version import __version__
+from clinspan.core.document import Document, Entity
+from clinspan.core.errors import ClinspanError
+from clinspan.core.version import __version__
 
 if TYPE_CHECKING:
     from clinspan.integrations.frames import tag_frame
-    from clinspan.tagger import Tagger, load
+    from clinspan.pipeline.tagger import Tagger, load
 
 __all__ = ["ClinspanError", "Document", "Entity", "Tagger", "__version__", "load", "tag_frame"]
 
 # Imported on first use, so that a command such as `clinspan --help` does not wait for the libraries behind them.
-_LAZY = {"Tagger": "clinspan.tagger", "load": "clinspan.tagger", "tag_frame": "clinspan.integrations.frames"}
+_LAZY = {
+    "Tagger": "clinspan.pipeline.tagger",
+    "load": "clinspan.pipeline.tagger",
+    "tag_frame": "clinspan.integrations.frames",
+}
 
 
 def __getattr__(name: str) -> Any:

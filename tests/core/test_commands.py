@@ -9,8 +9,8 @@ import pytest
 from helpers import read_jsonl
 from rich.console import Console
 
-from clinspan.cli.view import show
-from clinspan.resources import DEFAULT_MODEL
+from clinspan.core.resources import DEFAULT_MODEL
+from clinspan.views.terminal import show
 
 
 def test_a_pipe_gets_json_lines(cli):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from clinspan.decoding import Decoder
+from clinspan.model.decoding import Decoder
+from clinspan.model.tags import to_spans, to_tags
 from clinspan.nn.crf import CRF
-from clinspan.tags import to_spans, to_tags
 
 TAGS = 9  # two labels
 LENGTHS = np.array([4, 3, 1])

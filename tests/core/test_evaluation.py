@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import annotate, write_jsonl
 
-from clinspan.calibration import Calibration, fit_line, fit_temperature
+from clinspan.model.calibration import Calibration, fit_line, fit_temperature
 
 GOLD = [
     annotate("No [fever|problem polarity=negative] or [chest pain|problem polarity=negative]. [CT|test] done.", "a"),

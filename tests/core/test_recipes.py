@@ -1,10 +1,10 @@
 import pytest
 from helpers import annotate
 
-from clinspan.errors import RecipeError
-from clinspan.recipe import load_recipe
-from clinspan.recipe.conventions import Conventions
-from clinspan.resources import shipped
+from clinspan.core.errors import RecipeError
+from clinspan.core.resources import shipped
+from clinspan.model.recipe import load_recipe
+from clinspan.model.recipe.conventions import Conventions
 
 
 @pytest.mark.parametrize("path", sorted(shipped("recipes").rglob("*.toml")), ids=lambda path: path.stem)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clinspan import Entity
-from clinspan.tags import Span, tag_names, to_spans, to_tags
+from clinspan.model.tags import Span, tag_names, to_spans, to_tags
 from clinspan.text.alignment import flatten, token_range
 from clinspan.text.tokens import tokenize
 from clinspan.text.windows import cut_windows

@@ -7,13 +7,13 @@ from helpers import annotate, toy_notes, write_jsonl
 
 import clinspan
 from clinspan import Entity
-from clinspan.bundle import Bundle
-from clinspan.features import FeatureStack
+from clinspan.core.scheme import Scheme
+from clinspan.model.bundle import Bundle
+from clinspan.model.features import FeatureStack
+from clinspan.model.onnx_backend import OnnxBackend
+from clinspan.model.recipe.tables import AugmentConfig
 from clinspan.nn.backend import TorchBackend
 from clinspan.nn.storage import load_network
-from clinspan.onnx_backend import OnnxBackend
-from clinspan.recipe.tables import AugmentConfig
-from clinspan.scheme import Scheme
 from clinspan.training import loop
 from clinspan.training.augment import Augmenter
 from clinspan.training.corpora import inspect

@@ -12,12 +12,12 @@ import pytest
 import torch
 from torch import nn
 
-from clinspan.errors import ModelError
+from clinspan.core.errors import ModelError
+from clinspan.core.resources import shipped
+from clinspan.model.recipe import load_recipe
+from clinspan.model.recipe.embeddings import ElmoConfig, FlairConfig
 from clinspan.nn.batch import Batch
 from clinspan.nn.embeddings import elmo, flair
-from clinspan.recipe import load_recipe
-from clinspan.recipe.embeddings import ElmoConfig, FlairConfig
-from clinspan.resources import shipped
 
 WORDS = ["No", "f\u00e9ver", "."]
 LETTERS = ["<unk>", *"\n .Nofver"]

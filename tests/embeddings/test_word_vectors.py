@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 import torch
 
-from clinspan.errors import ClinspanError
+from clinspan.core.errors import ClinspanError
+from clinspan.model.recipe.embeddings import VectorsConfig
 from clinspan.nn.embeddings.vectors import create
 from clinspan.nn.published.word_vectors import read_vectors
-from clinspan.recipe.embeddings import VectorsConfig
 
 GLOVE = "fever 1 2\n\u00b5g -3 4e-1\n00 5 6\n".encode()
 ROWS = {"fever": (1, 2), "\u00b5g": (-3, 0.4), "00": (5, 6)}

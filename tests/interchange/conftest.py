@@ -3,9 +3,9 @@ from dataclasses import dataclass
 import pytest
 
 from clinspan import Document
-from clinspan.formats.base import ReadOptions, WriteOptions
-from clinspan.formats.reading import read_records
-from clinspan.formats.writing import write_documents
+from clinspan.io.base import ReadOptions, WriteOptions
+from clinspan.io.reading import read_records
+from clinspan.io.writing import write_documents
 
 
 @dataclass

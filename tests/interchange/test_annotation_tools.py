@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from helpers import annotate, read_jsonl
 
-from clinspan.scheme import Attribute, Scheme
+from clinspan.core.scheme import Attribute, Scheme
 
 TEXT = "\U0001f600 No fever or\ncough."
 FEVER, FEVER_IN_UTF_16 = (5, 10), (6, 11)

@@ -2,7 +2,7 @@ import pytest
 from helpers import annotate
 
 from clinspan import Document, Entity
-from clinspan.errors import InputError
+from clinspan.core.errors import InputError
 
 TEXT = "No rash.\nLeft and right knee\npain \U0001f600 fever"
 STANDOFF = (

@@ -5,7 +5,7 @@ import pytest
 from helpers import annotate
 
 from clinspan import Document, Entity
-from clinspan.formats.tag_schemes import BILOU, BIO, BIOES, IOB1
+from clinspan.io.corpora.tag_schemes import BILOU, BIO, BIOES, IOB1
 
 WORDS = ["No", "left", "knee", "pain", "fever", "or", "U.S.", "."]
 TAGS = {

@@ -7,7 +7,7 @@ import pytest
 from helpers import annotate, read_jsonl, write_jsonl
 
 from clinspan import Document, Entity
-from clinspan.formats.table import FORMATS
+from clinspan.io.formats import FORMATS
 
 OUTPUTS = {
     "json": "a.json",

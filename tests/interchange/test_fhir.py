@@ -6,7 +6,7 @@ import pytest
 from helpers import annotate, read_jsonl
 
 from clinspan import Document
-from clinspan.scheme import Attribute, Scheme
+from clinspan.core.scheme import Attribute, Scheme
 
 META = {"subject": "Patient/p1", "encounter": "Encounter/e1", "date": "2031-06-01T10:00:00Z", "type": "Discharge"}
 

@@ -9,9 +9,9 @@ import pytest
 from helpers import annotate
 
 from clinspan import Document, Entity
-from clinspan.errors import InputError, RecordError
-from clinspan.formats.base import ReadOptions
-from clinspan.formats.reading import find_sources, read_documents
+from clinspan.core.errors import InputError, RecordError
+from clinspan.io.base import ReadOptions
+from clinspan.io.reading import find_sources, read_documents
 
 AWKWARD = "a\r\nb\rc\u200b \U0001f600\u2028\x85 d\n"
 LINE = '{"id": "n", "text": "No fever."}\n'

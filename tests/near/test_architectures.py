@@ -8,15 +8,15 @@ import torch
 from helpers import annotate, toy_notes, write_jsonl
 
 import clinspan
-from clinspan.bundle import Bundle
-from clinspan.features import FeatureStack
+from clinspan.core.scheme import Scheme
+from clinspan.model.bundle import Bundle
+from clinspan.model.features import FeatureStack
+from clinspan.model.onnx_backend import OnnxBackend
+from clinspan.model.recipe import load_recipe
+from clinspan.model.tags import tag_names
 from clinspan.nn.backend import TorchBackend
 from clinspan.nn.network import Network
 from clinspan.nn.storage import load_network
-from clinspan.onnx_backend import OnnxBackend
-from clinspan.recipe import load_recipe
-from clinspan.scheme import Scheme
-from clinspan.tags import tag_names
 from clinspan.training.examples import collate, collate_targets, make_examples
 
 ARCHITECTURES = ["n-crf", "crf-smax-tf", "n-crf-tf"]

@@ -4,12 +4,12 @@ from collections import Counter
 import pytest
 import torch
 
-from clinspan.errors import InputError
+from clinspan.core.errors import InputError
+from clinspan.core.scheme import Scheme
+from clinspan.model.recipe import load_recipe
 from clinspan.nn.batch import Batch
 from clinspan.nn.cache import caching
 from clinspan.nn.network import Network
-from clinspan.recipe import load_recipe
-from clinspan.scheme import Scheme
 
 SHORT, LONG, OTHER = ["No", "fever"], ["She", "has", "hepatomegaly", "."], ["No", "cough"]
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from clinspan.features.characters import Spellings
+from clinspan.model.features.characters import Spellings
+from clinspan.model.recipe.embeddings import CharactersConfig
+from clinspan.model.recipe.tables import EncoderConfig
 from clinspan.nn.batch import Batch
 from clinspan.nn.embeddings import characters
 from clinspan.nn.encoder import PeepholeLayer, build_encoder
-from clinspan.recipe.embeddings import CharactersConfig
-from clinspan.recipe.tables import EncoderConfig
 
 
 @pytest.fixture(autouse=True)

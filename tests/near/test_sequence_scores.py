@@ -6,8 +6,8 @@ from seqeval.metrics import accuracy_score, f1_score, precision_score, recall_sc
 from seqeval.scheme import BILOU
 from sklearn.metrics import precision_recall_fscore_support
 
+from clinspan.core.scheme import Attribute, Scheme
 from clinspan.evaluation.report import score
-from clinspan.scheme import Attribute, Scheme
 
 LABELS, VALUES = ("problem", "test", "drug"), ("present", "absent", "possible")
 SCHEME = Scheme("toy", LABELS, (Attribute("polarity", VALUES, ("problem",)),))

@@ -5,9 +5,9 @@ import pytest
 from helpers import read_jsonl
 
 from clinspan import Document
-from clinspan.errors import RecordError
-from clinspan.formats.reading import read_documents, read_records
-from clinspan.pretraining.selection import Keywords
+from clinspan.core.errors import RecordError
+from clinspan.io.reading import read_documents, read_records
+from clinspan.training.pretraining.selection import Keywords
 
 
 def article(number, kind="research-article", title="A trial", keyword="gout"):

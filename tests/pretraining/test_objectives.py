@@ -4,11 +4,11 @@ from itertools import islice
 import pytest
 import torch
 
-from clinspan.pretraining import corpus as corpora
-from clinspan.pretraining import elmo, flair, masked
-from clinspan.pretraining.corpus import spooled
-from clinspan.pretraining.objective import Passages
-from clinspan.pretraining.settings import choose_settings
+from clinspan.training.pretraining import corpus as corpora
+from clinspan.training.pretraining import elmo, flair, masked
+from clinspan.training.pretraining.corpus import spooled
+from clinspan.training.pretraining.objective import Passages
+from clinspan.training.pretraining.settings import choose_settings
 
 NUMBERED = [f"w{number:05}" for number in range(7000)]
 

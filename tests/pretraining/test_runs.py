@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 
 import clinspan
 from clinspan.nn.lm.storage import MODEL, read_tensors, write_tensors
-from clinspan.pretraining.checkpoint import CHECKPOINT, Checkpoint
+from clinspan.training.pretraining.checkpoint import CHECKPOINT, Checkpoint
 
 KINDS = ("flair", "elmo", "masked")
 

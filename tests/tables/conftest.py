@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from clinspan import Entity
-from clinspan.batch import job
-from clinspan.batch.workers import Task
-from clinspan.bundle import Bundle
+from clinspan.jobs import job
+from clinspan.jobs.workers import Task
+from clinspan.model.bundle import Bundle
 
 _FINDING = re.compile(r"(No |Mother: |Possible |Had )?(fever|cough)")
 _STATUS = {

@@ -4,9 +4,9 @@ import pytest
 import sqlalchemy as sa
 from helpers import read_jsonl
 
-from clinspan.batch.database.connection import Database
-from clinspan.batch.database.source import DatabaseNotes
-from clinspan.formats.base import ReadOptions
+from clinspan.io.base import ReadOptions
+from clinspan.jobs.database.connection import Database
+from clinspan.jobs.database.source import DatabaseNotes
 
 NOTE_NLP = """
     CREATE TABLE NOTE_NLP (note_nlp_id integer PRIMARY KEY, note_id integer NOT NULL, section_concept_id integer,

@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import annotate
 
-from clinspan.formats.base import WriteOptions
-from clinspan.formats.writing import write_documents
+from clinspan.io.base import WriteOptions
+from clinspan.io.writing import write_documents
 
 HEADER = (
     "note_nlp_id,note_id,section_concept_id,snippet,offset,lexical_variant,note_nlp_concept_id,"

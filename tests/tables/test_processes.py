@@ -14,13 +14,13 @@ import psutil
 import pytest
 from helpers import read_jsonl
 
-from clinspan.batch import workers
-from clinspan.batch.job import Tally
 from clinspan.cli import progress
+from clinspan.jobs import workers
+from clinspan.jobs.job import Tally
 
 # The command as it is, but with workers for the smallest input.
 EAGER = """
-from clinspan.batch import job, workers
+from clinspan.jobs import job, workers
 from clinspan.cli import main
 workers.CHUNK = workers.WORTH_A_WORKER = 100
 job.COMMIT_SECONDS = 0

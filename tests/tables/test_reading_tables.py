@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from clinspan.errors import InputError, RecordError
-from clinspan.formats.base import ReadOptions
-from clinspan.formats.reading import read_records
+from clinspan.core.errors import InputError, RecordError
+from clinspan.io.base import ReadOptions
+from clinspan.io.reading import read_records
 
 CLEAN = [("007", "No fever,\nno cough."), ("NA", 'She said "fine"; left.')]
 BODY = '007,"No fever,\nno cough."\nNA,"She said ""fine""; left."\n'

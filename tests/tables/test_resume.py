@@ -8,8 +8,8 @@ import pytest
 from helpers import read_jsonl
 from openpyxl import load_workbook
 
-from clinspan.batch.journal import Journal
-from clinspan.formats.table import FORMATS
+from clinspan.io.formats import FORMATS
+from clinspan.jobs.journal import Journal
 
 
 def interrupted(cli, keywords, *arguments, at="4"):

@@ -8,10 +8,10 @@ import pytest
 from helpers import annotate
 from openpyxl import load_workbook
 
-from clinspan.formats import excel, parquet
-from clinspan.formats.base import WriteOptions
-from clinspan.formats.mentions import snippet
-from clinspan.formats.writing import write_documents
+from clinspan.io.base import WriteOptions
+from clinspan.io.tables import excel, parquet
+from clinspan.io.tables.mentions import snippet
+from clinspan.io.writing import write_documents
 
 
 def table(path):

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 import uvicorn
 
-from clinspan.bundle import Bundle
+from clinspan.model.bundle import Bundle
 from clinspan.server.app import create_app
 
 

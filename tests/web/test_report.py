@@ -7,8 +7,8 @@ from helpers import annotate, write_jsonl
 from playwright.sync_api import expect
 
 from clinspan import Document, Entity
-from clinspan.formats.base import WriteOptions
-from clinspan.formats.writing import write_documents
+from clinspan.io.base import WriteOptions
+from clinspan.io.writing import write_documents
 
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)>\"'&amp;$data"
 

@@ -4,9 +4,9 @@ import pytest
 from helpers import annotate, read_jsonl
 from playwright.sync_api import expect
 
-from clinspan.bundle import read_manifest
-from clinspan.formats.reading import read_documents
-from clinspan.scheme import Scheme
+from clinspan.core.scheme import Scheme
+from clinspan.io.reading import read_documents
+from clinspan.model.bundle import read_manifest
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
 DEFAULTS = {"polarity": "positive", "modality": "factual", "experiencer": "patient", "temporality": "current"}

@@ -7,8 +7,8 @@ import typer
 
 from clinspan.cli import convert, evaluate, experiment, pretrain, serve, tag, train
 from clinspan.cli.messages import FAILED, say
-from clinspan.errors import ClinspanError
-from clinspan.version import __version__
+from clinspan.core.errors import ClinspanError
+from clinspan.core.version import __version__
 
 # A traceback with its local variables would show note text.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -11,9 +11,9 @@ import typer
 
 from clinspan.cli import options
 from clinspan.cli.messages import Messages
-from clinspan.document import Document, Entity
-from clinspan.errors import InputError
-from clinspan.scheme import Scheme
+from clinspan.core.document import Document, Entity
+from clinspan.core.errors import InputError
+from clinspan.core.scheme import Scheme
 
 _SAMPLE = 1000
 """The documents that tell which of a model's schemes the annotations follow."""
@@ -39,9 +39,9 @@ def convert(
     scheme: options.SchemeName = None,
 ) -> None:
     """Write notes and their annotations in another format, and say what that format cannot hold."""
-    from clinspan.formats.base import STANDARD_STREAM, ReadOptions, WriteOptions
-    from clinspan.formats.reading import find_sources, input_files, read_sources
-    from clinspan.formats.writing import check_output, output_format, write_documents
+    from clinspan.io.base import STANDARD_STREAM, ReadOptions, WriteOptions
+    from clinspan.io.reading import find_sources, input_files, read_sources
+    from clinspan.io.writing import check_output, output_format, write_documents
 
     messages = Messages()
     reading = ReadOptions(
@@ -69,7 +69,7 @@ def convert(
 
 
 def _require_columns(sample: list[Document], columns: Iterable[str]) -> None:
-    from clinspan.formats.columns import listing, matching
+    from clinspan.io.tables.columns import listing, matching
 
     fields = dict.fromkeys(name for document in sample for name in document.extra | document.meta)
     for column in columns if sample else ():
@@ -81,8 +81,8 @@ def _with_scheme(
     sample: list[Document], documents: Iterator[Document], model: Path | None, name: str | None, messages: Messages
 ) -> tuple[Iterator[Document], Scheme]:
     """The scheme that is named, or the model's first that fits, or else one that is drawn from the annotations."""
-    from clinspan.bundle import read_manifest
-    from clinspan.formats.status import with_known_absences
+    from clinspan.io.status import with_known_absences
+    from clinspan.model.bundle import read_manifest
 
     manifest = read_manifest(model) if model else read_manifest()
     entities = [entity for document in sample for entity in document.entities]

@@ -11,13 +11,13 @@ import typer
 
 from clinspan.cli import options
 from clinspan.cli.messages import Messages
-from clinspan.document import Document
-from clinspan.errors import InputError
-from clinspan.scheme import Scheme
+from clinspan.core.document import Document
+from clinspan.core.errors import InputError
+from clinspan.core.scheme import Scheme
 
 if TYPE_CHECKING:
-    from clinspan.formats.base import Record
-    from clinspan.recipe.conventions import Conventions
+    from clinspan.io.base import Record
+    from clinspan.model.recipe.conventions import Conventions
 
 _PAGE_SUFFIXES = (".html", ".htm")
 
@@ -43,15 +43,15 @@ def evaluate(
     """Score a model, or a file of predictions, against gold annotations."""
     from rich.console import Console
 
-    from clinspan.atomic import replacing
-    from clinspan.bundle import Bundle
     from clinspan.cli.score_tables import show_report
+    from clinspan.core.atomic import replacing
     from clinspan.evaluation.pairing import bare_spans, pair_by_id
     from clinspan.evaluation.report import score
-    from clinspan.formats.base import ReadOptions
-    from clinspan.formats.pages.evaluation import evaluation_page
-    from clinspan.formats.reading import find_sources, read_sources
-    from clinspan.tagger import Tagger
+    from clinspan.io.base import ReadOptions
+    from clinspan.io.reading import find_sources, read_sources
+    from clinspan.model.bundle import Bundle
+    from clinspan.pipeline.tagger import Tagger
+    from clinspan.views.evaluation import evaluation_page
 
     if model and predictions:
         raise InputError("give --model or --predictions, not both")
@@ -91,8 +91,8 @@ def evaluate(
 
 
 def _check_output(output: Path, inputs: Iterable[Path | None]) -> None:
-    from clinspan.formats.table import FORMATS
-    from clinspan.formats.writing import check_output
+    from clinspan.io.formats import FORMATS
+    from clinspan.io.writing import check_output
 
     if output.suffix.lower() not in (*_PAGE_SUFFIXES, ".json"):
         raise InputError(f"{output}: name the output .html for a page or .json for the scores")

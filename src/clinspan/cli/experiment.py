@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from clinspan.cli.messages import say
-from clinspan.errors import InputError, needs_extra, suggest
+from clinspan.core.errors import InputError, needs_extra, suggest
 
 
 def experiment(

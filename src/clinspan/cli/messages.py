@@ -1,21 +1,14 @@
 """What the commands tell the user on standard error, and the exit status that follows."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator
 
-from clinspan.document import Document
-from clinspan.errors import RecordError
+from clinspan.core.document import Document
+from clinspan.core.errors import RecordError
+from clinspan.core.printing import printable
 
 SOME_RECORDS_FAILED = 1
 FAILED = 2
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
-    return _CONTROL.sub("\ufffd", text)
 
 
 def say(message: str) -> None:

@@ -9,8 +9,8 @@ import typer
 
 from clinspan.cli import options
 from clinspan.cli.messages import Messages, say
-from clinspan.document import Document
-from clinspan.errors import InputError, needs_extra
+from clinspan.core.document import Document
+from clinspan.core.errors import InputError, needs_extra
 
 app = typer.Typer(
     name="pretrain", help="Train a language model on unlabelled text.", no_args_is_help=True, rich_markup_mode=None
@@ -47,9 +47,9 @@ def _command(kind: str) -> Callable[..., None]:
         text_column: options.TextColumn = None,
         id_column: options.IdColumn = None,
     ) -> None:
-        from clinspan.formats.base import ReadOptions
-        from clinspan.formats.reading import find_sources, read_sources
-        from clinspan.pretraining.settings import choose_settings
+        from clinspan.io.base import ReadOptions
+        from clinspan.io.reading import find_sources, read_sources
+        from clinspan.training.pretraining.settings import choose_settings
 
         if minutes is not None and not minutes > 0:
             raise InputError("--minutes must be more than 0")
@@ -72,7 +72,7 @@ def _command(kind: str) -> Callable[..., None]:
             if not (source.path and source.path.resolve().is_relative_to(output.resolve()))
         ]
         with needs_extra("train", "pretraining"):
-            from clinspan.pretraining.run import Limits, pretrain
+            from clinspan.training.pretraining.run import Limits, pretrain
 
         texts = (document.text for document in messages.documents(read_sources(sources, reading)))
         pretrain(kind, texts, output, settings, Limits(minutes, tokens), say)
@@ -104,10 +104,10 @@ def select(
     text_column: options.TextColumn = None,
 ) -> None:
     """Keep the PMC articles, or other documents, that match a keyword."""
-    from clinspan.formats.base import ReadOptions, WriteOptions
-    from clinspan.formats.reading import find_sources, read_sources
-    from clinspan.formats.writing import check_output, output_format, write_documents
-    from clinspan.pretraining.selection import CASE_REPORTS, Keywords
+    from clinspan.io.base import ReadOptions, WriteOptions
+    from clinspan.io.reading import find_sources, read_sources
+    from clinspan.io.writing import check_output, output_format, write_documents
+    from clinspan.training.pretraining.selection import CASE_REPORTS, Keywords
 
     wanted, messages = Keywords(keywords or CASE_REPORTS), Messages()
     reading = ReadOptions(format=source_format, encoding=encoding, text_column=text_column, notice=messages.notice)

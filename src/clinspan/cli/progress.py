@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from clinspan.batch.job import Tally
 from clinspan.cli.messages import say
-from clinspan.errors import ClinspanError
+from clinspan.core.errors import ClinspanError
+from clinspan.jobs.job import Tally
 
 QUIET_SECONDS = 2.0
 LOG_SECONDS = 60.0

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from clinspan.cli.messages import printable
+from clinspan.core.printing import printable
 
 
 def show_report(report: dict[str, Any], console: Console) -> None:

@@ -10,7 +10,7 @@ import typer
 
 from clinspan.cli import options
 from clinspan.cli.messages import say
-from clinspan.errors import InputError, needs_extra
+from clinspan.core.errors import InputError, needs_extra
 
 TOKEN_VARIABLE = "CLINSPAN_TOKEN"
 
@@ -31,9 +31,9 @@ def serve(
     ] = None,
 ) -> None:
     """Tag over HTTP, with a page at / to review and correct. Set CLINSPAN_TOKEN to demand a bearer token."""
-    from clinspan.batch.workers import usable_cores
-    from clinspan.bundle import Bundle
-    from clinspan.tagger import Tagger
+    from clinspan.jobs.workers import usable_cores
+    from clinspan.model.bundle import Bundle
+    from clinspan.pipeline.tagger import Tagger
 
     with needs_extra("serve", "the service"):
         import uvicorn

@@ -14,12 +14,12 @@ from typer import Option
 
 from clinspan.cli import options
 from clinspan.cli.messages import Messages, say
-from clinspan.document import Document
-from clinspan.errors import ClinspanError, InputError
+from clinspan.core.document import Document
+from clinspan.core.errors import ClinspanError, InputError
 
 if TYPE_CHECKING:
-    from clinspan.batch.notes import Item
-    from clinspan.formats.base import WriteOptions
+    from clinspan.io.base import WriteOptions
+    from clinspan.jobs.notes import Item
 
 
 def tag(
@@ -52,13 +52,13 @@ def tag(
     resume: Annotated[bool, Option("--resume", help="Go on with the job that was writing this output.")] = False,
 ) -> None:
     """Tag notes. Without -o, a terminal gets a coloured view and a pipe gets JSON Lines."""
-    from clinspan.batch.job import Tally, run_job
-    from clinspan.batch.notes import GivenText, requiring_columns
-    from clinspan.batch.plan import Plan
-    from clinspan.batch.workers import Task, tag_in_order, usable_cores
-    from clinspan.bundle import Bundle
     from clinspan.cli.progress import JobProgress
-    from clinspan.formats.base import STANDARD_STREAM, ReadOptions, WriteOptions
+    from clinspan.io.base import STANDARD_STREAM, ReadOptions, WriteOptions
+    from clinspan.jobs.endpoints import Endpoints
+    from clinspan.jobs.job import Tally, run_job
+    from clinspan.jobs.notes import GivenText, requiring_columns
+    from clinspan.jobs.workers import Task, tag_in_order, usable_cores
+    from clinspan.model.bundle import Bundle
 
     if (text is None) == (not inputs):
         raise InputError("give either files or folders to tag (- for standard input), or --text")
@@ -74,8 +74,8 @@ def tag(
         annotations=keep_spans,
         notice=messages.notice,
     )
-    with Plan() as plan:
-        notes = plan.notes(inputs or (), reading, table=table, query=query) if text is None else GivenText(text)
+    with Endpoints() as endpoints:
+        notes = endpoints.notes(inputs or (), reading, table=table, query=query) if text is None else GivenText(text)
         bundle = Bundle.open(model)
         chosen = bundle.manifest.scheme(scheme)
         task = Task(bundle, chosen.name, keep_spans)
@@ -86,10 +86,10 @@ def tag(
             model=bundle.fingerprint,
             notice=messages.notice,
         )
-        store = plan.store(output, writing, table=output_table)
+        store = endpoints.store(output, writing, table=output_table)
         if resume and store is None:
             raise InputError("--resume needs the file, folder or database that the job was writing (-o)")
-        feed = plan.enter_context(closing(requiring_columns(notes, writing.keep_columns)))
+        feed = endpoints.enter_context(closing(requiring_columns(notes, writing.keep_columns)))
         progress = JobProgress(tally, notes.count)
         # Results that go to the screen show the progress themselves.
         with nullcontext() if output is None and sys.stdout.isatty() else progress.showing():
@@ -109,14 +109,14 @@ def tag(
 
 
 def _stream(items: Iterable[Item], output: Path | None, writing: WriteOptions) -> None:
-    from clinspan.formats.writing import write_documents
+    from clinspan.io.writing import write_documents
 
     documents = (item.record for item in items if isinstance(item.record, Document))
     first = list(islice(documents, 1))  # not even a header goes out if the input is unreadable
     if output is None and writing.format is None and writing.scheme and sys.stdout.isatty():
         from rich.console import Console
 
-        from clinspan.cli.view import show
+        from clinspan.views.terminal import show
 
         show(chain(first, documents), writing.scheme, Console())
     else:

@@ -8,7 +8,7 @@ import typer
 
 from clinspan.cli import options
 from clinspan.cli.messages import Messages, say
-from clinspan.errors import InputError, needs_extra
+from clinspan.core.errors import InputError, needs_extra
 
 NEW_SCHEME = "custom"
 
@@ -47,10 +47,10 @@ def train(
     """Train a model, or fine-tune one on your annotations. After an interruption, the same command resumes."""
     from rich.console import Console
 
-    from clinspan.bundle import Bundle
-    from clinspan.formats.base import ReadOptions
-    from clinspan.formats.reading import read_documents
-    from clinspan.recipe import load_recipe
+    from clinspan.io.base import ReadOptions
+    from clinspan.io.reading import read_documents
+    from clinspan.model.bundle import Bundle
+    from clinspan.model.recipe import load_recipe
 
     if recipe_name and model:
         raise InputError("give a recipe to train from, or --model to fine-tune, not both")

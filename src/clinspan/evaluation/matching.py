@@ -8,8 +8,8 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from clinspan.document import Entity
-from clinspan.scheme import Scheme
+from clinspan.core.document import Entity
+from clinspan.core.scheme import Scheme
 
 RIGHT, RECALLED, GOLD, FOUND = range(4)
 Key = tuple[str, ...]

@@ -4,8 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from clinspan.document import Document, Entity
-from clinspan.errors import InputError
+from clinspan.core.document import Document, Entity
+from clinspan.core.errors import InputError
 from clinspan.evaluation.report import Pair
 
 

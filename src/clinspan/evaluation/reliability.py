@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from clinspan.document import Document
+from clinspan.core.document import Document
 from clinspan.evaluation.matching import by_offsets
 
 _BINS = 10

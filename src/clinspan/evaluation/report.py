@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clinspan.document import Document
+from clinspan.core.document import Document
+from clinspan.core.scheme import Scheme
 from clinspan.evaluation.intervals import intervals
 from clinspan.evaluation.matching import FOUND, GOLD, RECALLED, RIGHT, confusions, count_matches
 from clinspan.evaluation.reliability import by_threshold, calibration_errors
 from clinspan.evaluation.sequences import sequence_scores
-from clinspan.scheme import Scheme
 
 Pair = tuple[Document, Document]
 """Gold, then predicted."""

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clinspan.document import Document
+from clinspan.core.document import Document
+from clinspan.core.scheme import Attribute, Scheme
 from clinspan.evaluation.intervals import Floats, intervals
-from clinspan.scheme import Attribute, Scheme
-from clinspan.tags import positions
+from clinspan.model.tags import positions
 from clinspan.text.alignment import flatten
 from clinspan.text.tokens import BREAKS, tokenize
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from clinspan.document import Document
-from clinspan.errors import InputError, RecordError, suggest
+from clinspan.core.document import Document
+from clinspan.core.errors import InputError, RecordError, suggest
+from clinspan.core.scheme import Scheme
 from clinspan.experiments.plan import CorpusPlan
-from clinspan.formats.base import ReadOptions
-from clinspan.formats.reading import read_documents
-from clinspan.recipe import load_recipe
-from clinspan.recipe.conventions import Conventions
-from clinspan.scheme import Scheme
+from clinspan.io.base import ReadOptions
+from clinspan.io.reading import read_documents
+from clinspan.model.recipe import load_recipe
+from clinspan.model.recipe.conventions import Conventions
 
 
 @dataclass(frozen=True)

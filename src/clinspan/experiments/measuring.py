@@ -12,20 +12,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clinspan.annotator import Annotator, Backend
-from clinspan.bundle import GRAPH, Bundle
-from clinspan.document import Document
+from clinspan.core.document import Document
+from clinspan.core.scheme import Scheme
 from clinspan.evaluation.pairing import bare_spans
 from clinspan.evaluation.report import score
 from clinspan.experiments.corpora import Dataset, words
 from clinspan.experiments.results import Result
-from clinspan.features import Features, FeatureStack
+from clinspan.model.bundle import GRAPH, Bundle
+from clinspan.model.features import Features, FeatureStack
+from clinspan.model.onnx_backend import OnnxBackend
 from clinspan.nn.backend import TorchBackend
 from clinspan.nn.cache import caching
 from clinspan.nn.storage import load_network
-from clinspan.onnx_backend import OnnxBackend
-from clinspan.scheme import Scheme
-from clinspan.tagger import Tagger
+from clinspan.pipeline.annotator import Annotator, Backend
+from clinspan.pipeline.tagger import Tagger
 
 _UNSTORED = ("confusions", "thresholds")
 

@@ -6,7 +6,7 @@ import spacy
 from negspacy.negation import Negex
 from negspacy.termsets import termset
 
-from clinspan.document import MAX_CHARACTERS, Document
+from clinspan.core.document import MAX_CHARACTERS, Document
 from clinspan.text.tokens import tokenize
 from clinspan.text.windows import sentence_starts
 

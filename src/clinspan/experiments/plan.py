@@ -11,9 +11,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from clinspan.errors import InputError, suggest
-from clinspan.recipe.base import Table
-from clinspan.recipe.conventions import Conventions
+from clinspan.core.errors import InputError, suggest
+from clinspan.model.recipe.base import Table
+from clinspan.model.recipe.conventions import Conventions
 
 FORMAT = 1
 COLUMNS = ("entities", "labels", "negation", "cost", "attribute:NAME")

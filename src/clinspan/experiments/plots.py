@@ -6,7 +6,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from clinspan.atomic import replacing
+from clinspan.core.atomic import replacing
 from clinspan.experiments.plan import Plan, PlotPlan
 from clinspan.experiments.results import Results, attribute_path, find
 

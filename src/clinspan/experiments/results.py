@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from clinspan.atomic import replacing
-from clinspan.errors import InputError
+from clinspan.core.atomic import replacing
+from clinspan.core.errors import InputError
 from clinspan.experiments.plan import Plan, Run
 
 FORMAT = 1

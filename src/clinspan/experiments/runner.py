@@ -11,18 +11,18 @@ from typing import Any
 
 from rich.console import Console
 
-from clinspan.atomic import remove, replacing
-from clinspan.bundle import MANIFEST, Bundle
-from clinspan.errors import ClinspanError, InputError, needs_extra, suggest
+from clinspan.core.atomic import remove, replacing
+from clinspan.core.errors import ClinspanError, InputError, needs_extra, suggest
+from clinspan.core.version import __version__
 from clinspan.experiments.corpora import DataFolder, Dataset
 from clinspan.experiments.measuring import measure_model, measure_negex, processor
 from clinspan.experiments.plan import Overrides, Plan, Run, dotted
 from clinspan.experiments.results import Result, Results
 from clinspan.experiments.tables import write_tables
-from clinspan.recipe import Recipe, load_recipe
+from clinspan.model.bundle import MANIFEST, Bundle
+from clinspan.model.recipe import Recipe, load_recipe
 from clinspan.training.monitor import Monitor
 from clinspan.training.run import Splits, check_attributes, train
-from clinspan.version import __version__
 
 
 @dataclass(frozen=True)

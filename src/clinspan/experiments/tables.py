@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
 from typing import Any
 
-from clinspan.atomic import replacing
+from clinspan.core.atomic import replacing
 from clinspan.experiments.plan import Plan, TablePlan
 from clinspan.experiments.results import Result, Results, attribute_path, find
 

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pyarrow as pa
 
-from clinspan.errors import InputError, RecordError
-from clinspan.formats.base import ReadOptions
-from clinspan.formats.columns import Header, find_column
-from clinspan.formats.mentions import NOTE_ID, mention_cells, mention_columns, note_columns
-from clinspan.formats.parquet import ARROW_TYPES
-from clinspan.tagger import load
+from clinspan.core.errors import InputError, RecordError
+from clinspan.io.base import ReadOptions
+from clinspan.io.tables.columns import Header, find_column
+from clinspan.io.tables.mentions import NOTE_ID, mention_cells, mention_columns, note_columns
+from clinspan.io.tables.parquet import ARROW_TYPES
+from clinspan.pipeline.tagger import load
 
 if TYPE_CHECKING:
-    from clinspan.scheme import Scheme
-    from clinspan.tagger import Tagger
+    from clinspan.core.scheme import Scheme
+    from clinspan.pipeline.tagger import Tagger
 
 Frame = TypeVar("Frame")
 

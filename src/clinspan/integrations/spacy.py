@@ -13,13 +13,13 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
-from clinspan.atomic import replacing
-from clinspan.document import Document, Entity
-from clinspan.errors import InputError, suggest
-from clinspan.resources import DEFAULT_MODEL
+from clinspan.core.atomic import replacing
+from clinspan.core.document import Document, Entity
+from clinspan.core.errors import InputError, suggest
+from clinspan.core.resources import DEFAULT_MODEL
 
 if TYPE_CHECKING:
-    from clinspan.tagger import Tagger
+    from clinspan.pipeline.tagger import Tagger
 
 # The flags of medspaCy's ConText, and the attribute values that raise each.
 _MEDSPACY: dict[str, dict[str, tuple[str, ...]]] = {
@@ -43,7 +43,7 @@ class Component:
 
     @cached_property
     def tagger(self) -> "Tagger":
-        from clinspan.tagger import load
+        from clinspan.pipeline.tagger import load
 
         self._declare_extensions()
         return load(self._folder, scheme=self._scheme)
@@ -69,7 +69,7 @@ class Component:
 
     def to_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> None:
         """The model goes with the pipeline, which then gives the same results elsewhere and after an upgrade."""
-        from clinspan.bundle import MANIFEST, Bundle
+        from clinspan.model.bundle import MANIFEST, Bundle
 
         with replacing(Path(path)) as draft:
             for name in (MANIFEST, *Bundle.open(self._folder).manifest.files):
@@ -84,7 +84,7 @@ class Component:
 
     def _declare_extensions(self) -> None:
         """Apart from loading the model, because the parent of `nlp.pipe`'s processes reads results but tags nothing."""
-        from clinspan.bundle import read_manifest
+        from clinspan.model.bundle import read_manifest
 
         attributes = read_manifest(self._folder).scheme(self._scheme).attributes
         defaults = dict.fromkeys(["clinspan", *(a.name for a in attributes)]) | dict.fromkeys(_MEDSPACY, False)

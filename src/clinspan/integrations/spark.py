@@ -11,12 +11,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from clinspan.bundle import MANIFEST, Bundle, ModelPath
-from clinspan.errors import InputError, ModelError, needs_extra
-from clinspan.formats.columns import listing
-from clinspan.formats.mentions import note_columns
+from clinspan.core.errors import InputError, ModelError, needs_extra
 from clinspan.integrations.frames import choose_columns, find_mentions, mention_schema
-from clinspan.tagger import Tagger
+from clinspan.io.tables.columns import listing
+from clinspan.io.tables.mentions import note_columns
+from clinspan.model.bundle import MANIFEST, Bundle, ModelPath
+from clinspan.pipeline.tagger import Tagger
 
 with needs_extra("spark", "tagging in Spark"):
     from pyspark import SparkFiles

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from clinspan.features import Features
+from clinspan.model.features import Features
 from clinspan.nn.network import Network
 
 

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from clinspan.features import Features
+from clinspan.model.features import Features
 
 UNKNOWN = -1
 """In a target: not annotated, or context that another window answers for."""

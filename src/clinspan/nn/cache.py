@@ -19,11 +19,11 @@ from safetensors.torch import load, save
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from clinspan.errors import InputError
+from clinspan.core.errors import InputError
+from clinspan.core.version import __version__
+from clinspan.model.recipe import Recipe
 from clinspan.nn.embeddings import Embedding
 from clinspan.nn.network import Network
-from clinspan.recipe import Recipe
-from clinspan.version import __version__
 
 FORMAT = 1
 

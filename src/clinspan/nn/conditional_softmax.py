@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from clinspan.core.scheme import Scheme
+from clinspan.model.recipe import Recipe
+from clinspan.model.tags import OUTSIDE, tag_count
 from clinspan.nn.batch import Targets
 from clinspan.nn.heads import SchemeHeads
-from clinspan.recipe import Recipe
-from clinspan.scheme import Scheme
-from clinspan.tags import OUTSIDE, tag_count
 
 
 class ConditionalSoftmax(SchemeHeads):

@@ -1,9 +1,9 @@
-"""A linear-chain CRF. This is its likelihood; `clinspan.decoding` has the best path and the marginals."""
+"""A linear-chain CRF. This is its likelihood; `clinspan.model.decoding` has the best path and the marginals."""
 
 import torch
 from torch import Tensor, nn
 
-from clinspan.tags import OUTSIDE, legal_moves
+from clinspan.model.tags import OUTSIDE, legal_moves
 
 
 class CRF(nn.Module):

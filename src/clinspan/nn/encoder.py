@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from clinspan.recipe.tables import EncoderConfig
+from clinspan.model.recipe.tables import EncoderConfig
 
 
 class Encoder(nn.Module):

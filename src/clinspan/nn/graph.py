@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from clinspan.features import Features
+from clinspan.model.features import Features
 from clinspan.nn.attention import fused_attention
 from clinspan.nn.network import Network
 from clinspan.nn.quantize import dequantize

@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from clinspan.core.scheme import Attribute, Scheme
+from clinspan.model.recipe import Recipe
+from clinspan.model.recipe.tables import AttributeConfig
+from clinspan.model.tags import OUTSIDE, attribute_tags, tag_count
 from clinspan.nn.batch import UNKNOWN, Targets
 from clinspan.nn.crf import CRF
-from clinspan.recipe import Recipe
-from clinspan.recipe.tables import AttributeConfig
-from clinspan.scheme import Attribute, Scheme
-from clinspan.tags import OUTSIDE, attribute_tags, tag_count
 
 
 class AttributeHead(nn.Module):

@@ -10,14 +10,14 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from clinspan.errors import RecipeError
-from clinspan.features import FeatureStack
+from clinspan.core.errors import RecipeError
+from clinspan.core.scheme import Scheme
+from clinspan.model.features import FeatureStack
+from clinspan.model.recipe import Recipe
 from clinspan.nn.conditional_softmax import ConditionalSoftmax
 from clinspan.nn.embeddings import Embedding
 from clinspan.nn.encoder import build_encoder
 from clinspan.nn.heads import CRFHeads, SchemeHeads
-from clinspan.recipe import Recipe
-from clinspan.scheme import Scheme
 
 
 class Network(nn.Module):

@@ -5,12 +5,12 @@ from pathlib import Path
 import onnx
 from safetensors.torch import load_file, save
 
-from clinspan.bundle import GRAPH, WEIGHTS, Bundle
-from clinspan.features import FeatureStack
+from clinspan.model.bundle import GRAPH, WEIGHTS, Bundle
+from clinspan.model.features import FeatureStack
+from clinspan.model.recipe import Recipe
 from clinspan.nn.graph import graph_weights, to_graph
 from clinspan.nn.network import Network
 from clinspan.nn.quantize import quantize
-from clinspan.recipe import Recipe
 
 _SAMPLE = ["No", "hepatosplenomegaly", "or", "rash", "."]
 # The most that one ONNX file can hold.

@@ -10,17 +10,17 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
 
-from clinspan.bundle import Bundle
-from clinspan.document import ID_FIELDS, TEXT_FIELDS, Document
-from clinspan.errors import RecordError
-from clinspan.formats.jsonl import encode_line
-from clinspan.formats.pages import embed, frame, packaged
-from clinspan.formats.pages.legend import legend
+from clinspan.core.document import ID_FIELDS, TEXT_FIELDS, Document
+from clinspan.core.errors import RecordError
+from clinspan.core.version import __version__
+from clinspan.io.jsonl import encode_line
+from clinspan.model.bundle import Bundle
+from clinspan.pipeline.tagger import Tagger
 from clinspan.server.guard import API, HEALTH, Guard
 from clinspan.server.lanes import Lanes, QueueFullError
 from clinspan.server.schema import MAX_BODY_BYTES, Health, ModelInformation, Refusal, TagRequest, TagResponse
-from clinspan.tagger import Tagger
-from clinspan.version import __version__
+from clinspan.views import embed, frame, packaged
+from clinspan.views.legend import legend
 
 QUEUE = 64
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
-from clinspan.scheme import Scheme
+from clinspan.core.scheme import Scheme
 
 MAX_BODY_BYTES = 5_000_000
 MAX_DOCUMENTS = 10_000

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
-from clinspan.document import Entity
+from clinspan.core.document import Entity
 from clinspan.text.tokens import BREAKS, Tokens
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import pairwise
 from random import Random
 
-from clinspan.document import Document, Entity
-from clinspan.recipe.tables import AugmentConfig
-from clinspan.scheme import Scheme
+from clinspan.core.document import Document, Entity
+from clinspan.core.scheme import Scheme
+from clinspan.model.recipe.tables import AugmentConfig
 
 _HEADING = re.compile(r"[A-Z][A-Za-z /&]{1,40}:|[A-Z][A-Z /&]{4,40}\n")
 _SHORT_NOTE = 500

@@ -11,8 +11,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from clinspan.atomic import remove, replacing
-from clinspan.errors import InputError
+from clinspan.core.atomic import remove, replacing
+from clinspan.core.errors import InputError
 
 FORMAT = 1
 

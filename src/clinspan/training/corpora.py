@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
 
-from clinspan.document import Document, Entity
-from clinspan.errors import InputError, RecipeError, suggest
-from clinspan.recipe import Recipe
-from clinspan.scheme import Scheme
+from clinspan.core.document import Document, Entity
+from clinspan.core.errors import InputError, RecipeError, suggest
+from clinspan.core.scheme import Scheme
+from clinspan.model.recipe import Recipe
 from clinspan.text.alignment import flatten, token_range
 from clinspan.text.tokens import tokenize
 from clinspan.training.tasks import Corpus

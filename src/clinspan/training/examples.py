@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from clinspan.document import Document
-from clinspan.features import FeatureStack
+from clinspan.core.document import Document
+from clinspan.core.scheme import Scheme
+from clinspan.model.features import FeatureStack
+from clinspan.model.recipe.tables import AttributeConfig
+from clinspan.model.tags import Span, attribute_tags, positions, tag_count, to_tags
 from clinspan.nn.batch import UNKNOWN, Batch, Targets, pad
-from clinspan.recipe.tables import AttributeConfig
-from clinspan.scheme import Scheme
-from clinspan.tags import Span, attribute_tags, positions, tag_count, to_tags
 from clinspan.text.alignment import flatten
 from clinspan.text.tokens import tokenize
 

@@ -13,17 +13,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from clinspan.bundle import Bundle, Manifest
-from clinspan.document import Document
-from clinspan.errors import RecipeError
-from clinspan.features import FeatureStack
-from clinspan.formats.reading import read_documents
+from clinspan.core.document import Document
+from clinspan.core.errors import RecipeError
+from clinspan.core.resources import shipped
+from clinspan.core.scheme import Scheme
+from clinspan.io.reading import read_documents
+from clinspan.model.bundle import Bundle, Manifest
+from clinspan.model.features import FeatureStack
+from clinspan.model.recipe import Recipe, load_recipe
 from clinspan.nn.batch import Batch
 from clinspan.nn.network import Network
 from clinspan.nn.storage import load_network
-from clinspan.recipe import Recipe, load_recipe
-from clinspan.resources import shipped
-from clinspan.scheme import Scheme
 from clinspan.training.examples import Example, collate, collate_targets, make_batches, make_examples
 from clinspan.training.tasks import Corpus, Step, Supervised, Task, encode
 

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from clinspan.annotator import Annotator
-from clinspan.atomic import replacing
-from clinspan.bundle import Bundle, Manifest
-from clinspan.calibration import Calibration, fit_line, fit_temperature
-from clinspan.document import Document
+from clinspan.core.atomic import replacing
+from clinspan.core.document import Document
 from clinspan.evaluation.reliability import span_outcomes
 from clinspan.evaluation.report import Pair, headline
-from clinspan.features import FeatureStack
+from clinspan.model.bundle import Bundle, Manifest
+from clinspan.model.calibration import Calibration, fit_line, fit_temperature
+from clinspan.model.features import FeatureStack
 from clinspan.nn.backend import TorchBackend
 from clinspan.nn.network import Network
 from clinspan.nn.storage import save_network
-from clinspan.tagger import load_annotators
+from clinspan.pipeline.annotator import Annotator
+from clinspan.pipeline.tagger import load_annotators
 from clinspan.training.tasks import Corpus
 
 

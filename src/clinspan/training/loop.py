@@ -7,10 +7,10 @@ from random import Random
 import torch
 from torch.optim import Optimizer
 
-from clinspan.errors import RecipeError
+from clinspan.core.errors import RecipeError
+from clinspan.model.recipe import Recipe
+from clinspan.model.recipe.tables import TrainingConfig
 from clinspan.nn.network import Network
-from clinspan.recipe import Recipe
-from clinspan.recipe.tables import TrainingConfig
 from clinspan.training.checkpoint import Checkpoints, Progress
 from clinspan.training.monitor import Monitor
 from clinspan.training.tasks import Task

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import torch
 
-from clinspan.bundle import MANIFEST, Bundle, Manifest
-from clinspan.document import Document
-from clinspan.errors import InputError, RecipeError, suggest
+from clinspan.core.document import Document
+from clinspan.core.errors import InputError, RecipeError, suggest
+from clinspan.core.scheme import Scheme
+from clinspan.model.bundle import MANIFEST, Bundle, Manifest
+from clinspan.model.recipe import Recipe
 from clinspan.nn.cache import caching
 from clinspan.nn.network import Network
-from clinspan.recipe import Recipe
-from clinspan.scheme import Scheme
 from clinspan.text.tokens import tokenize
 from clinspan.training.checkpoint import Checkpoints
 from clinspan.training.corpora import prepare_corpus

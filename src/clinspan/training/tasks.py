@@ -9,12 +9,12 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from clinspan.document import Document
-from clinspan.features import FeatureStack
+from clinspan.core.document import Document
+from clinspan.core.scheme import Scheme
+from clinspan.model.features import FeatureStack
+from clinspan.model.recipe import Recipe
 from clinspan.nn.batch import UNKNOWN, Batch
 from clinspan.nn.network import Network
-from clinspan.recipe import Recipe
-from clinspan.scheme import Scheme
 from clinspan.training.augment import Augmenter
 from clinspan.training.examples import Example, collate, collate_targets, make_batches, make_examples
 

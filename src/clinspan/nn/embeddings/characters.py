@@ -6,9 +6,9 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
-from clinspan.features.characters import PADDING, SYMBOLS, Spellings
+from clinspan.model.features.characters import PADDING, SYMBOLS, Spellings
+from clinspan.model.recipe.embeddings import CharactersConfig
 from clinspan.nn.embeddings import Embedding
-from clinspan.recipe.embeddings import CharactersConfig
 
 
 class CharacterCNN(Embedding):

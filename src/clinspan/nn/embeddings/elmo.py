@@ -7,12 +7,12 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from clinspan.features.elmo import ElmoOptions, WordBytes
+from clinspan.model.features.elmo import ElmoOptions, WordBytes
+from clinspan.model.recipe.embeddings import ElmoConfig
 from clinspan.nn.embeddings import Embedding
 from clinspan.nn.lm.elmo import ElmoLM
 from clinspan.nn.lm.storage import load_weights, read_lm
 from clinspan.nn.published.elmo import read_elmo
-from clinspan.recipe.embeddings import ElmoConfig
 
 
 class Elmo(Embedding):

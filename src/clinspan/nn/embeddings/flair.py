@@ -7,12 +7,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from clinspan.features.flair import FlairOptions, Letters
+from clinspan.model.features.flair import FlairOptions, Letters
+from clinspan.model.recipe.embeddings import FlairConfig
 from clinspan.nn.embeddings import Embedding
 from clinspan.nn.lm.flair import FlairLM
 from clinspan.nn.lm.storage import load_weights, read_lm
 from clinspan.nn.published.flair import read_flair
-from clinspan.recipe.embeddings import FlairConfig
 
 
 class Flair(Embedding):

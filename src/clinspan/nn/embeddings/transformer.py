@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 
-from clinspan.errors import RecipeError
-from clinspan.features.transformer import CASES, WordPieces
+from clinspan.core.errors import RecipeError
+from clinspan.model.features.transformer import CASES, WordPieces
+from clinspan.model.recipe.embeddings import TransformerConfig
 from clinspan.nn.embeddings import Embedding
-from clinspan.recipe.embeddings import TransformerConfig
 
 
 class Transformer(Embedding):

@@ -12,11 +12,11 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from clinspan.errors import RecipeError
-from clinspan.features.vectors import UNKNOWN, WordRows, spellings
+from clinspan.core.errors import RecipeError
+from clinspan.model.features.vectors import UNKNOWN, WordRows, spellings
+from clinspan.model.recipe.embeddings import VectorsConfig
 from clinspan.nn.embeddings import Embedding
 from clinspan.nn.published.word_vectors import read_vectors
-from clinspan.recipe.embeddings import VectorsConfig
 
 _DIMENSION = 100
 _FILE = "shape.json"

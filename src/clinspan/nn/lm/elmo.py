@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from clinspan.features.elmo import CHARACTERS, FILLER, ElmoOptions
+from clinspan.model.features.elmo import CHARACTERS, FILLER, ElmoOptions
 
 State = tuple[Tensor, Tensor]
 

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from clinspan.features.flair import FlairOptions
+from clinspan.model.features.flair import FlairOptions
 
 State = tuple[Tensor, Tensor]
 

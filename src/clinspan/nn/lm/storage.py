@@ -10,8 +10,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from clinspan.atomic import replacing
-from clinspan.errors import ModelError
+from clinspan.core.atomic import replacing
+from clinspan.core.errors import ModelError
 
 FORMAT = 1
 MODEL = "language-model.safetensors"

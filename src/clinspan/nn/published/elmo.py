@@ -7,8 +7,8 @@ import torch
 from pydantic import ValidationError
 from torch import Tensor
 
-from clinspan.errors import ModelError, needs_extra
-from clinspan.features.elmo import CHARACTERS, ElmoOptions
+from clinspan.core.errors import ModelError, needs_extra
+from clinspan.model.features.elmo import CHARACTERS, ElmoOptions
 
 
 def read_elmo(path: Path, options_path: Path | None) -> tuple[ElmoOptions, dict[str, Tensor]]:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from torch import Tensor
 
-from clinspan.errors import ModelError
-from clinspan.features.flair import FlairOptions
+from clinspan.core.errors import ModelError
+from clinspan.model.features.flair import FlairOptions
 from clinspan.nn.published.torch_pickle import read_torch_pickle
 
 

@@ -16,7 +16,7 @@ from zipfile import BadZipFile, ZipFile
 import torch
 from torch import Tensor
 
-from clinspan.errors import ModelError
+from clinspan.core.errors import ModelError
 
 _MAGIC = 0x1950A86A20F9469CFC6C
 _DTYPES = {"Float": torch.float32, "Half": torch.float16, "Double": torch.float64, "Long": torch.int64}

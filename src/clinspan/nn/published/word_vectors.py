@@ -10,8 +10,8 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from clinspan.errors import InputError
-from clinspan.formats.base import Source
+from clinspan.core.errors import InputError
+from clinspan.io.base import Source
 
 Entry = tuple[bytes, NDArray[np.float32]]
 

@@ -1,0 +1,1 @@
+"""The data model and its errors, on which everything else stands."""

@@ -1,1 +1,0 @@
-"""File formats: one module each, listed in `table`, reached through `reading` and `writing`."""

@@ -1,0 +1,1 @@
+"""File formats: one module each, listed in `formats`, reached through `reading` and `writing`."""

@@ -1,0 +1,1 @@
+"""The formats of annotated corpora and of annotation tools."""

@@ -1,0 +1,155 @@
+"""Label Studio's tasks. A span is a `labels` result, and each attribute a `choices` result with the span's id."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import IO, Any
+
+from clinspan.core.document import TEXT_FIELDS, Document, Entity
+from clinspan.core.errors import RecordError
+from clinspan.core.version import __version__
+from clinspan.io.base import ReadOptions, Source, WriteOptions
+from clinspan.io.corpora.offsets import CODE_POINTS, UTF_16, Ruler
+from clinspan.io.json import mapping, objects, read_items, write_list
+from clinspan.io.jsonl import document_of
+from clinspan.io.losses import Reading
+
+LABELS, TEXT = "label", "text"
+"""The names of the two tags that every labelling config of ours has."""
+
+Result = dict[str, Any]
+
+
+def control_name(attribute: str) -> str:
+    return f"attribute_{attribute}" if attribute in (LABELS, TEXT) else attribute
+
+
+def read(source: Source, options: ReadOptions) -> Reading:
+    left_out: Counter[str] = Counter()
+    for number, (where, task) in enumerate(read_items(source, options), 1):
+        if isinstance(task, RecordError):
+            yield task
+            continue
+        if not isinstance(data := task.get("data"), dict):
+            yield RecordError(f"{where}: the task has no 'data'; export from Label Studio as JSON, not JSON-MIN")
+            continue
+        strings = [key for key, value in data.items() if isinstance(value, str)]
+        # A project names its text field freely, so the only string is the note whatever it is called.
+        only = strings[0] if len(strings) == 1 and not set(TEXT_FIELDS) & set(data) else None
+        naming = replace(options, text_column=options.text_column or only, annotations=False)
+        document = document_of(data, where, str(task.get("id", f"{source.id}:{number}")), naming)
+        if isinstance(document, Document) and options.annotations:
+            try:
+                document.entities = _entities(document.text, _chosen_results(task, left_out), left_out)
+            except RecordError as error:
+                document = RecordError(f"{where} (id {document.id}): {error}")
+        yield document
+    return left_out
+
+
+def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
+    write_list(map(_task, documents), stream)
+    options.notice("the labelling config for these tasks comes from: clinspan convert TASKS --to label-studio-config")
+
+
+def _task(document: Document) -> dict[str, Any]:
+    data = {"text": document.text, "note_id": document.id} | ({"meta": document.meta} if document.meta else {})
+    results = [result for number, entity in enumerate(document.entities, 1) for result in _results(entity, number)]
+    if any(entity.score is not None or entity.attribute_scores for entity in document.entities):
+        return {"data": data, "predictions": [{"model_version": f"clinspan {__version__}", "result": results}]}
+    # An empty annotation would mark the task as done.
+    return {"data": data} | ({"annotations": [{"result": results}]} if results else {})
+
+
+def _results(entity: Entity, number: int) -> list[Result]:
+    def result(control: str, kind: str, value: str, score: float | None) -> Result:
+        region = {"start": entity.start, "end": entity.end, "text": entity.text, kind: [value]}
+        fields = {"id": f"e{number}", "from_name": control, "to_name": TEXT, "type": kind, "value": region}
+        return fields | ({} if score is None else {"score": score})
+
+    scores = entity.attribute_scores
+    choices = [result(control_name(key), "choices", value, scores.get(key)) for key, value in entity.attributes.items()]
+    return [result(LABELS, "labels", entity.label, entity.score), *choices]
+
+
+def _chosen_results(task: dict[str, Any], left_out: Counter[str]) -> list[Result]:
+    """The ground truth, or else the latest annotation that was not skipped, or else the latest prediction."""
+    annotations = objects(task.get("annotations") or task.get("completions"))
+    if done := [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]:
+        left_out["tasks with several annotations give their ground truth or their latest"] += len(done) > 1
+        chosen = max(reversed(done), key=lambda each: (bool(each.get("ground_truth")), str(each.get("updated_at", ""))))
+        # A score that was copied from a prediction says nothing of the annotator's span.
+        return [result | {"score": None} for result in objects(chosen.get("result"))]
+    predictions = task.get("predictions")
+    # Some exports list only the ids of predictions.
+    if isinstance(predictions, list) and predictions and isinstance(predictions[-1], dict):
+        left_out["tasks that nobody annotated give their predictions"] += 1
+        return objects(predictions[-1].get("result"))
+    left_out["tasks that nobody annotated have no spans"] += 1
+    return []
+
+
+def _entities(text: str, results: list[Result], left_out: Counter[str]) -> list[Entity]:
+    regions = [result for result in results if result.get("type") == "labels"]
+    places = _places(text, [mapping(region.get("value")) for region in regions], left_out)
+    entities = []
+    by_region: dict[str, list[Entity]] = defaultdict(list)
+    for region, place in zip(regions, places, strict=True):
+        labels = _strings(region["value"], "labels")
+        left_out["Label Studio's regions with no label are left out"] += not labels
+        for label in labels:
+            entities.append(Entity(*place, text[slice(*place)], label, _score(region)))
+            for key in _keys(region):
+                by_region[key].append(entities[-1])
+    for result in results:
+        owners = next((by_region[key] for key in _keys(result) if key in by_region), None)
+        if result.get("type") == "choices" and owners:
+            name, choices = str(result.get("from_name")), _strings(mapping(result.get("value")), "choices")
+            for entity in owners if choices else ():
+                entity.attributes[name] = "|".join(choices)
+                entity.attribute_scores |= {} if (score := _score(result)) is None else {name: score}
+        elif result.get("type") != "labels":
+            left_out["Label Studio's relations, and results other than labels and a span's choices, are not read"] += 1
+    return sorted(entities, key=lambda entity: (entity.start, entity.end))
+
+
+def _places(text: str, values: list[dict[str, Any]], left_out: Counter[str]) -> list[tuple[int, int]]:
+    """Versions differ in what their offsets count, and one task may hold both kinds: the region's text decides."""
+    rulers = [Ruler(text, CODE_POINTS), Ruler(text, UTF_16)]
+    places = []
+    for number, value in enumerate(values, 1):
+        spans = dict.fromkeys(filter(None, (ruler.span(value.get("start"), value.get("end")) for ruler in rulers)))
+        stated = value.get("text")
+        fitting = [span for span in spans if not stated or _fold(text[slice(*span)]) == _fold(str(stated))]
+        if not spans:
+            raise RecordError(f"region {number} needs whole numbers 'start' and 'end' within the note")
+        if not fitting:
+            raise RecordError(f"the offsets of region {number} miss its text, as code points and as UTF-16 units")
+        left_out["regions with no text to check their offsets by were counted in code points"] += (
+            not stated and len(spans) > 1
+        )
+        places.append(fitting[0])
+    return places
+
+
+def _keys(result: Result) -> list[str]:
+    """What ties a choice to its region: the id, or else the position."""
+    value = mapping(result.get("value"))
+    position = [f"at {value['start']} {value.get('end')}"] if "start" in value else []
+    return [f"id {result['id']}", *position] if result.get("id") else position
+
+
+def _strings(value: dict[str, Any], key: str) -> list[str]:
+    strings = value.get(key) or []
+    if not isinstance(strings, list) or not all(isinstance(each, str) and each for each in strings):
+        raise RecordError(f"a region's '{key}' must be a list of names")
+    return strings
+
+
+def _score(result: Result) -> float | None:
+    return result["score"] if type(result.get("score")) in (int, float) else None
+
+
+def _fold(text: str) -> str:
+    """Some exports spell a region's line break as a backslash and an n."""
+    return " ".join(text.replace("\\n", " ").split())

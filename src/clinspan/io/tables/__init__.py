@@ -1,0 +1,1 @@
+"""Tables: notes in, and rows of results out."""

@@ -1,0 +1,172 @@
+"""A job: its results are stored in input order together with a checkpoint, from which it can go on."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from typing import Protocol
+
+from clinspan.core.document import Document
+from clinspan.core.errors import InputError, RecordError
+from clinspan.io.jsonl import encode_line
+from clinspan.jobs.notes import Feed, Item
+from clinspan.jobs.workers import Task, tag_in_order
+
+FORMAT = 1
+COMMIT_SECONDS = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint:
+    """What a job was asked to do and how far it has come. Holds hashes and counts: no text, path or password."""
+
+    format: int = FORMAT
+    input: str
+    model: str
+    settings: str
+    digest: str = ""
+    """Of the records that are done, which tells a change in an input that can only be read as it comes."""
+    records: int = 0
+    notes: int = 0
+    mentions: int = 0
+
+    @classmethod
+    def parse(cls, stored: str, where: object) -> Checkpoint:
+        try:
+            fields = json.loads(stored)
+            if fields["format"] > FORMAT:
+                raise InputError(
+                    f"{where}: the job is of format {fields['format']}, newer than {FORMAT}: upgrade clinspan"
+                )
+            return cls(**fields)
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{where}: the job's checkpoint is damaged") from None
+
+    def dump(self) -> str:
+        return json.dumps(asdict(self))
+
+    def after(self, items: Sequence[Item]) -> Checkpoint:
+        documents = [item.record for item in items if isinstance(item.record, Document)]
+        return replace(
+            self,
+            digest=items[-1].digest if items else self.digest,
+            records=self.records + len(items),
+            notes=self.notes + len(documents),
+            mentions=self.mentions + sum(len(document.entities) for document in documents),
+        )
+
+
+class Store(Protocol):
+    """Where a job's results go."""
+
+    def open(self, resume: bool) -> Checkpoint | None:
+        """The checkpoint to go on from. With None, the first commit drops what an earlier job left unfinished."""
+
+    def failures(self) -> Iterable[str]:
+        """The messages of the records that failed before the checkpoint."""
+
+    def admit(self, note: Document) -> bool:
+        """Whether the output still lacks the note. A `RecordError` says that it cannot take it."""
+
+    def commit(self, items: Sequence[Item], checkpoint: Checkpoint) -> None:
+        """Store both or neither."""
+
+    def finish(self) -> None:
+        """Every record is stored."""
+
+
+@dataclass
+class Tally:
+    """Counts the records of a job as they pass, and reports those that failed."""
+
+    failure: Callable[[RecordError], None]
+    notes: int = 0
+    mentions: int = 0
+    failed: int = 0
+    skipped: int = 0
+    resumed: int = 0
+    """How many of the records an earlier run did."""
+    stored: int = 0
+    """How many of the records lie behind this run's last checkpoint."""
+
+    @property
+    def records(self) -> int:
+        return self.notes + self.failed + self.skipped
+
+    def count(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            if item.record is None:
+                self.skipped += 1
+            elif isinstance(item.record, RecordError):
+                self.failed += 1
+                self.failure(item.record)
+            else:
+                self.notes += 1
+                self.mentions += len(item.record.entities)
+            yield item
+        if self.failed and self.failed == self.records:
+            raise InputError("no record of the input could be used, so nothing was written")
+
+
+def run_job(
+    feed: Feed, task: Task, store: Store, tally: Tally, *, fingerprint: str, workers: int, resume: bool
+) -> None:
+    """Tag the feed into the store. `fingerprint` is the input's."""
+    settings = f"{task.scheme}{' --keep-spans' * task.keep_spans}"
+    checkpoint = Checkpoint(input=fingerprint, model=task.bundle.fingerprint, settings=settings)
+    if (earlier := store.open(resume)) is not None:
+        for part, name in ("model", "the model"), ("settings", "--scheme or --keep-spans"), ("input", "the input"):
+            if getattr(earlier, part) != getattr(checkpoint, part):
+                raise _changed(name)
+        checkpoint = earlier
+        tally.notes, tally.mentions = earlier.notes, earlier.mentions
+        for message in store.failures():
+            tally.failed += 1
+            tally.failure(RecordError(message))
+        tally.skipped = earlier.records - tally.records
+        tally.resumed = earlier.records
+    waiting: list[Item] = []
+    due = 0.0
+    with closing(tag_in_order(_remaining(feed, checkpoint, store), task, workers)) as items:
+        for item in tally.count(items):
+            waiting.append(item)
+            # Until a record has succeeded, the input may prove unreadable, and then nothing must have been touched.
+            if time.monotonic() >= due and tally.records > tally.failed:
+                store.commit(waiting, checkpoint := checkpoint.after(waiting))
+                waiting, due, tally.stored = [], time.monotonic() + COMMIT_SECONDS, checkpoint.records
+    store.commit(waiting, checkpoint.after(waiting))
+    tally.stored = tally.records
+    store.finish()
+
+
+def _remaining(feed: Feed, done: Checkpoint, store: Store) -> Iterator[Item | None]:
+    """The items after the checkpoint. Those before it are read again, to see that they are the same."""
+    digest, position = hashlib.sha256(), 0
+    for item in feed:
+        if item is None:
+            yield None
+            continue
+        record = item.record
+        digest.update(encode_line(record.to_dict() if isinstance(record, Document) else None))
+        position += 1
+        if isinstance(record, Document):
+            try:
+                record = record if store.admit(record) else None
+            except RecordError as error:
+                record = RecordError(f"{item.where} (id {getattr(record, 'id', '')}): {error}")
+        if position > done.records:
+            yield Item(item.where, record, digest.hexdigest())
+        elif position == done.records and digest.hexdigest() != done.digest:
+            raise _changed("the input, or its order,")
+    if position < done.records:
+        raise _changed("the input")
+
+
+def _changed(what: str) -> InputError:
+    return InputError(
+        f"cannot resume: {what} has changed since the job began; restore it, or start again without --resume"
+    )

@@ -1,0 +1,1 @@
+"""A model folder and what runs it without torch: recipe, features, tags, decoding and calibration."""

@@ -1,0 +1,108 @@
+"""A model folder: a manifest, each embedding's files, and weights in ONNX and safetensors. Nothing is pickled."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from clinspan.core.errors import ModelError, suggest
+from clinspan.core.resources import DEFAULT_MODEL
+from clinspan.core.scheme import Scheme
+from clinspan.core.version import __version__
+from clinspan.model.calibration import Calibration
+from clinspan.model.recipe import Recipe
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+GRAPH = "model.onnx"
+WEIGHTS = "weights.safetensors"
+"""Every weight that the graph does not hold, and so all of them where there is no graph."""
+
+ModelPath = str | os.PathLike[str] | None
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    clinspan: str = __version__
+    recipe: Recipe
+    schemes: list[Scheme] = Field(min_length=1)
+    """In the order of the network's heads."""
+    default_scheme: str
+    calibration: dict[str, Calibration] = {}
+    data: dict[str, Any] = {}
+    scores: dict[str, Any] = {}
+    training: dict[str, Any] = {}
+    files: dict[str, str] = {}
+    """The SHA-256 of each file."""
+
+    def scheme(self, name: str | None = None) -> Scheme:
+        schemes = {scheme.name: scheme for scheme in self.schemes}
+        name = name or self.default_scheme
+        if name not in schemes:
+            raise ModelError(f"the model has no scheme '{name}'; {suggest(name, schemes)}")
+        return schemes[name]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, path: ModelPath = None) -> Bundle:
+        """A model folder, by default the shipped one, with every file checked against the manifest."""
+        folder = DEFAULT_MODEL if path is None else Path(path)
+        manifest = read_manifest(folder)
+        if WEIGHTS not in manifest.files:
+            raise ModelError(f"{folder / MANIFEST} is damaged: it lists no weights")
+        for name, expected in manifest.files.items():
+            if not (folder / name).is_file():
+                raise ModelError(f"{folder / name} is missing: the model folder is damaged")
+            if _digest(folder / name) != expected:
+                raise ModelError(f"{folder / name} is damaged: its hash is not the one in the manifest")
+        return cls(folder, manifest)
+
+    @classmethod
+    def seal(cls, folder: Path, manifest: Manifest) -> Bundle:
+        """Write the manifest of a folder whose other files are all in place."""
+        paths = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / MANIFEST)
+        files = {path.relative_to(folder).as_posix(): _digest(path) for path in paths}
+        manifest = manifest.model_copy(update={"files": files})
+        (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        return cls(folder, manifest)
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever the model does, and not with the release that reads it."""
+        return _digest(self.folder / MANIFEST)
+
+
+def read_manifest(folder: Path = DEFAULT_MODEL) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise ModelError(
+            f"{folder}: not a model folder ({f'it has no {MANIFEST}' if folder.is_dir() else 'no such folder'})"
+        )
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT:
+            raise ModelError(
+                f"{path}: the model is of format {fields['format']}, newer than {FORMAT}: upgrade clinspan"
+            )
+        return Manifest.model_validate(fields)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise ModelError(f"{path} is damaged, or from a newer clinspan: see its key '{place}'") from None
+    except (ValueError, KeyError, TypeError):
+        raise ModelError(f"{path} is damaged: it is not JSON with a format number") from None
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,40 @@
+"""Scores from ONNX Runtime: the back end that needs no torch."""
+
+import os
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+from clinspan.model.bundle import GRAPH, WEIGHTS, Bundle
+from clinspan.model.features import Features
+
+
+class OnnxBackend:
+    """Runs one window a call. Dynamic int8 takes one scale over its whole input, so a batch would mix notes."""
+
+    def __init__(self, bundle: Bundle, threads: int) -> None:
+        # ONNX Runtime reads this as it is imported.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(bundle.folder / GRAPH, options, providers=["CPUExecutionProvider"])
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        self._outputs = [node.name for node in self._session.get_outputs()]
+        with safe_open(bundle.folder / WEIGHTS, "np") as weights:
+            names = weights.keys()
+            self._tables = {name: weights.get_tensor(name) for name in names if name.startswith("heads.")}
+
+    def scores(self, features: Features, scheme: int) -> list[NDArray[np.float32]]:
+        outputs = [name for name in self._outputs if name.startswith(f"scheme{scheme}.")]
+        return [
+            scores[0] for scores in self._session.run(outputs, {name: features[name][None] for name in self._inputs})
+        ]
+
+    def table(self, name: str) -> NDArray[np.float32] | None:
+        return self._tables.get(name)

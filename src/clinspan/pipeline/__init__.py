@@ -1,0 +1,1 @@
+"""The tagger, its settings, and the stages that a note passes through, one module each."""
