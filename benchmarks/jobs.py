@@ -27,7 +27,6 @@ import psutil
 import clinspan
 from clinspan.cli import main as command_line
 from clinspan.io.reading import read_documents
-from clinspan.jobs.workers import Task
 
 CORPUS = sorted((Path(__file__).parents[1] / "corpus").glob("*.jsonl"))
 TAG = [sys.executable, "-m", "clinspan", "tag"]
@@ -104,7 +103,9 @@ def share(arguments: argparse.Namespace, folder: Path) -> bool:
     pyarrow.parquet.write_table(table, folder / "notes.parquet")
     pairs = [("notes.csv", name) for name in ("out.jsonl", "out.csv", "note_nlp.csv", "out.db", "out.xlsx")]
     shares = []
-    with patch.object(Task, "load", lambda task: lambda note, keep_spans: replace(note, entities=found[note.text])):
+    with patch(
+        "clinspan.jobs.workers.load_tagger", lambda settings: lambda note: replace(note, entities=found[note.text])
+    ):
         for source, output in [*pairs, ("notes.parquet", "out.parquet")]:
             start = time.process_time()
             with contextlib.suppress(SystemExit), contextlib.redirect_stderr(io.StringIO()) as said:

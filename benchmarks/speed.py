@@ -43,7 +43,7 @@ def bare_encoder_seconds(texts: list[str]) -> float:
             windows.append({f"transformer.{key}": array for key, array in arrays.items()})
     started = time.process_time()
     for window in windows:
-        backend.scores(window, 0)
+        backend.outputs(window, 0)
     return time.process_time() - started
 
 

@@ -30,7 +30,7 @@ def results(doc):
 def answer(nlp, monkeypatch, *entities):
     """Makes the pipeline's model find just these entities."""
     tagger = nlp.get_pipe("clinspan").tagger
-    monkeypatch.setattr(tagger._annotators[tagger.scheme.name], "find", lambda text: list(entities))
+    monkeypatch.setattr(tagger._pipelines[tagger.scheme.name], "stages", [lambda note: note.entities.extend(entities)])
 
 
 @pytest.fixture(scope="module")

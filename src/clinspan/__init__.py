@@ -5,13 +5,26 @@ from typing import TYPE_CHECKING, Any
 
 from clinspan.core.document import Document, Entity
 from clinspan.core.errors import ClinspanError
+from clinspan.core.facts import Code, Relation, Section, Value
 from clinspan.core.version import __version__
 
 if TYPE_CHECKING:
     from clinspan.integrations.frames import tag_frame
     from clinspan.pipeline.tagger import Tagger, load
 
-__all__ = ["ClinspanError", "Document", "Entity", "Tagger", "__version__", "load", "tag_frame"]
+__all__ = [
+    "ClinspanError",
+    "Code",
+    "Document",
+    "Entity",
+    "Relation",
+    "Section",
+    "Tagger",
+    "Value",
+    "__version__",
+    "load",
+    "tag_frame",
+]
 
 # Imported on first use, so that a command such as `clinspan --help` does not wait for the libraries behind them.
 _LAZY = {

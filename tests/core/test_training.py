@@ -87,7 +87,7 @@ def test_the_weights_that_ship_come_back_into_torch():
     features = FeatureStack.load(bundle.manifest.recipe, bundle.folder)
     window = features(["Mother", "had", "hepatocellular", "carcinoma", ";", "no", "fever", "\n", "BP", "120/80"])
     backends = TorchBackend(load_network(bundle, features)), OnnxBackend(bundle, 1)
-    for restored, shipped in zip(*(backend.scores(window, 0) for backend in backends), strict=True):
+    for restored, shipped in zip(*(backend.outputs(window, 0).values() for backend in backends), strict=True):
         assert np.corrcoef(restored.ravel(), shipped.ravel())[0, 1] > 0.995
 
 

@@ -99,7 +99,9 @@ def test_a_recipe_trains_a_model_that_tags_and_is_evaluated(train, cli, tmp_path
         features = FeatureStack.load(bundle.manifest.recipe, model)
         onnx, reference = OnnxBackend(bundle, 1), TorchBackend(load_network(bundle, features))
         for words in (["x"], ["No", "rash", "."], ["She", "has", "pseudopseudohypoparathyroidism", "and", "µg"] * 6):
-            for ours, theirs in zip(onnx.scores(features(words), 0), reference.scores(features(words), 0), strict=True):
+            for ours, theirs in zip(
+                *(each.outputs(features(words), 0).values() for each in (onnx, reference)), strict=True
+            ):
                 np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 

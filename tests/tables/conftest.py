@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 from clinspan import Entity
-from clinspan.jobs import job
-from clinspan.jobs.workers import Task
+from clinspan.jobs import job, workers
 from clinspan.model.bundle import Bundle
 
 _FINDING = re.compile(r"(No |Mother: |Possible |Had )?(fever|cough)")
@@ -52,7 +51,7 @@ class Keywords:
 def keywords(monkeypatch, tmp_path):
     """Also moves to an empty folder, and has a job commit after every note."""
     tagger = Keywords()
-    monkeypatch.setattr(Task, "load", lambda task: tagger)
+    monkeypatch.setattr(workers, "load_tagger", lambda settings: tagger)
     monkeypatch.setattr(Bundle, "open", _open_once)
     monkeypatch.setattr(job, "COMMIT_SECONDS", 0)
     monkeypatch.chdir(tmp_path)

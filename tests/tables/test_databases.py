@@ -111,7 +111,7 @@ def test_a_refused_row_takes_its_whole_transaction_back(cli, db):
 
 
 def test_a_second_writer_stops_the_first(cli, db, notes, keywords, monkeypatch):
-    def tag_while_another_commits(self, note, keep_spans):
+    def tag_while_another_commits(self, note):
         if note.id == "2":
             db("UPDATE clinspan_jobs SET revision = revision + 1")
         return tag(self, note)

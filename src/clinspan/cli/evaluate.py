@@ -49,7 +49,7 @@ def evaluate(
     from clinspan.evaluation.report import score
     from clinspan.io.base import ReadOptions
     from clinspan.io.reading import find_sources, read_sources
-    from clinspan.model.bundle import Bundle
+    from clinspan.pipeline.settings import Settings
     from clinspan.pipeline.tagger import Tagger
     from clinspan.views.evaluation import evaluation_page
 
@@ -61,9 +61,10 @@ def evaluate(
     sources, predicted = find_sources(gold, reading), find_sources([predictions] if predictions else [], native)
     if output:
         _check_output(output, (source.path for source, _ in sources + predicted))
-    bundle = Bundle.open(model)
-    labels = bundle.manifest.scheme(scheme)
-    documents = _gold(read_sources(sources, reading), bundle.manifest.recipe.conventions(labels.name), messages)
+    settings = Settings(model=model, scheme=scheme, keep_spans=keep_spans)
+    labels = settings.chosen_scheme
+    conventions = settings.bundle.manifest.recipe.conventions(labels.name)
+    documents = _gold(read_sources(sources, reading), conventions, messages)
     used = Scheme.of("custom", documents)
     foreign = [label for label in used.labels if label not in labels.labels]
     if predictions:
@@ -75,8 +76,8 @@ def evaluate(
             messages.notice(
                 f"the scheme '{labels.name}' lacks gold labels, which count as missed: {', '.join(foreign)}"
             )
-        tagger = Tagger(bundle, scheme=scheme)
-        pairs = [(document, tagger(bare_spans(document), keep_spans=keep_spans)) for document in documents]
+        tagger = Tagger(settings)
+        pairs = [(document, tagger(bare_spans(document))) for document in documents]
     report = score(pairs, labels) | {"keep_spans": keep_spans}
     as_text = json.dumps(report, indent=1)
     if output:

@@ -32,7 +32,7 @@ def serve(
 ) -> None:
     """Tag over HTTP, with a page at / to review and correct. Set CLINSPAN_TOKEN to demand a bearer token."""
     from clinspan.jobs.workers import usable_cores
-    from clinspan.model.bundle import Bundle
+    from clinspan.pipeline.settings import Settings
     from clinspan.pipeline.tagger import Tagger
 
     with needs_extra("serve", "the service"):
@@ -43,15 +43,15 @@ def serve(
     token = os.environ.get(TOKEN_VARIABLE)
     if token is not None and not (token and all("!" <= character <= "~" for character in token)):
         raise InputError(f"{TOKEN_VARIABLE} is set, but is not one word of ASCII characters: give a token or unset it")
-    bundle = Bundle.open(model)
-    tagger = Tagger(bundle, scheme=scheme)
+    settings = Settings(model=model, scheme=scheme)
+    tagger = Tagger(settings)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         private = ipaddress.ip_address(address).is_loopback
         if not private and token is None:
             say(f"warning: whoever can reach {address} can use the service; set {TOKEN_VARIABLE}")
         hosts = [*_LOOPBACK_NAMES, host, address, *(allowed or ())] if private or allowed else None
-        app = create_app(bundle, tagger, hosts=hosts, token=token, workers=workers or usable_cores())
+        app = create_app(settings.bundle, tagger, hosts=hosts, token=token, workers=workers or usable_cores())
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("clinspan.server").setLevel(logging.INFO)
         say(f"serving at http://{f'[{address}]' if ':' in address else address}:{port}/ until Ctrl+C")

@@ -57,8 +57,8 @@ def tag(
     from clinspan.jobs.endpoints import Endpoints
     from clinspan.jobs.job import Tally, run_job
     from clinspan.jobs.notes import GivenText, requiring_columns
-    from clinspan.jobs.workers import Task, tag_in_order, usable_cores
-    from clinspan.model.bundle import Bundle
+    from clinspan.jobs.workers import tag_in_order, usable_cores
+    from clinspan.pipeline.settings import Settings
 
     if (text is None) == (not inputs):
         raise InputError("give either files or folders to tag (- for standard input), or --text")
@@ -76,14 +76,12 @@ def tag(
     )
     with Endpoints() as endpoints:
         notes = endpoints.notes(inputs or (), reading, table=table, query=query) if text is None else GivenText(text)
-        bundle = Bundle.open(model)
-        chosen = bundle.manifest.scheme(scheme)
-        task = Task(bundle, chosen.name, keep_spans)
+        settings = Settings(model=model, scheme=scheme, keep_spans=keep_spans)
         writing = WriteOptions(
             format=to,
-            scheme=chosen,
+            scheme=settings.chosen_scheme,
             keep_columns=tuple(keep_columns or ()),
-            model=bundle.fingerprint,
+            model=settings.bundle.fingerprint,
             notice=messages.notice,
         )
         store = endpoints.store(output, writing, table=output_table)
@@ -94,11 +92,13 @@ def tag(
         # Results that go to the screen show the progress themselves.
         with nullcontext() if output is None and sys.stdout.isatty() else progress.showing():
             if store is None:
-                with closing(tag_in_order(feed, task, workers)) as items:
+                with closing(tag_in_order(feed, settings, workers)) as items:
                     _stream(tally.count(items), None if output is None else Path(output), writing)
             else:
                 try:
-                    run_job(feed, task, store, tally, fingerprint=notes.fingerprint(), workers=workers, resume=resume)
+                    run_job(
+                        feed, settings, store, tally, fingerprint=notes.fingerprint(), workers=workers, resume=resume
+                    )
                 except (ClinspanError, OSError, KeyboardInterrupt):
                     if tally.stored:
                         say(f"stopped with {tally.stored:,} of the notes stored; add --resume to go on from there")

@@ -8,12 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clinspan.core.errors import RecordError
+from clinspan.core.facts import Code, Fact, Relation, Section, Value
+from clinspan.core.records import Span, parse_note
 
 MAX_CHARACTERS = 10_000_000
 TEXT_FIELDS = ("text", "note_text")
 ID_FIELDS = ("id", "note_id")
 
 _ENTITY_FIELDS = {"start", "end", "text", "label", "score", "attributes", "attribute_scores", "fragments"}
+_ENTITY_FACTS = ("section", "codes", "value", "source")
+_DOCUMENT_FIELDS = {"id", "text", "meta", "entities"}
+_DOCUMENT_FACTS = ("relations", "sections")
 
 
 @dataclass(slots=True)
@@ -33,6 +38,11 @@ class Entity:
     attribute_scores: dict[str, float] = field(default_factory=dict)
     fragments: list[tuple[int, int]] | None = None
     extra: dict[str, Any] = field(default_factory=dict)
+    section: str | None = None
+    codes: list[Code] | None = None
+    value: Value | None = None
+    source: str | None = None
+    """What made or changed the span, if not the model."""
 
     def to_dict(self) -> dict[str, Any]:
         record: dict[str, Any] = {"start": self.start, "end": self.end, "text": self.text, "label": self.label}
@@ -43,7 +53,7 @@ class Entity:
             record["attribute_scores"] = dict(self.attribute_scores)
         if self.fragments:
             record["fragments"] = [list(fragment) for fragment in self.fragments]
-        return record | self.extra
+        return record | _facts_to_dict(self, _ENTITY_FACTS) | self.extra
 
 
 @dataclass(slots=True)
@@ -55,26 +65,28 @@ class Document:
     meta: dict[str, Any] = field(default_factory=dict)
     entities: list[Entity] = field(default_factory=list)
     extra: dict[str, Any] = field(default_factory=dict)
+    relations: list[Relation] | None = None
+    """None where they were not annotated or sought, which differs from there being none."""
+    sections: list[Section] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         entities = [entity.to_dict() for entity in self.entities]
-        return {"id": self.id, "text": self.text, "meta": self.meta, "entities": entities} | self.extra
+        record = {"id": self.id, "text": self.text, "meta": self.meta, "entities": entities}
+        return record | _facts_to_dict(self, _DOCUMENT_FACTS) | self.extra
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Document:
         """The document of a JSON record; a `RecordError` names the field that is wrong."""
-        text, identifier = record.get("text"), record.get("id")
-        meta, entities = record.get("meta") or {}, record.get("entities") or []
-        _require(isinstance(text, str), "'text' is missing or is not a string")
-        _require(identifier is None or type(identifier) in (str, int), "'id' must be a string or a whole number")
-        _require(isinstance(meta, dict), "'meta' must be an object")
-        _require(isinstance(entities, list), "'entities' must be a list")
+        note = parse_note(record)
+        spans = zip(note.entities or (), record.get("entities") or (), strict=True)
+        facts = {name: getattr(note, name) for name in _DOCUMENT_FACTS if getattr(note, name) is not None}
         return cls(
-            text=record["text"],
-            id="" if identifier is None else identifier,
-            meta=meta,
-            entities=[_entity(item, number, record["text"]) for number, item in enumerate(entities, 1)],
-            extra={key: value for key, value in record.items() if key not in ("id", "text", "meta", "entities")},
+            text=note.text,
+            id="" if note.id is None else note.id,
+            meta=note.meta or {},
+            entities=[_entity(span, fields, note.text) for span, fields in spans],
+            extra={key: value for key, value in record.items() if key not in _DOCUMENT_FIELDS and key not in facts},
+            **facts,
         )
 
     def holds(self, entity: Entity) -> bool:
@@ -83,13 +95,14 @@ class Document:
 
     def check_offsets(self) -> None:
         for entity in self.entities:
-            _require(self.holds(entity), f"the offsets {entity.start}-{entity.end} of a span miss its text")
+            if not self.holds(entity):
+                raise RecordError(f"the offsets {entity.start}-{entity.end} of a span miss its text")
 
     def check_length(self) -> None:
-        _require(
-            len(self.text) <= MAX_CHARACTERS,
-            f"the note has {len(self.text):,} characters, over the limit of {MAX_CHARACTERS:,}: split it",
-        )
+        if len(self.text) > MAX_CHARACTERS:
+            raise RecordError(
+                f"the note has {len(self.text):,} characters, over the limit of {MAX_CHARACTERS:,}: split it"
+            )
 
     def _repr_html_(self) -> str:
         """Jupyter calls this to draw the document."""
@@ -98,49 +111,33 @@ class Document:
         return draw(self)
 
 
-def _require(condition: bool, message: str) -> None:
-    if not condition:
-        raise RecordError(message)
-
-
-def _is_range(value: object) -> bool:
-    return isinstance(value, list | tuple) and [type(end) for end in value] == [int, int] and 0 <= value[0] < value[1]
-
-
-def _entity(record: Any, number: int, text: str) -> Entity:
-    where = f"entity {number}"
-    _require(isinstance(record, dict), f"{where} must be an object")
-    start, end, label = record.get("start"), record.get("end"), record.get("label")
-    score, fragments = record.get("score"), record.get("fragments") or []
-    attributes, scores = record.get("attributes") or {}, record.get("attribute_scores") or {}
-    _require(_is_range((start, end)), f"{where} needs whole numbers 'start' and 'end', with 0 <= start < end")
-    _require(isinstance(label, str) and label != "", f"{where} needs a 'label'")
-    _require(isinstance(record.get("text"), str | None), f"{where}: 'text' must be a string")
-    _require(isinstance(score, int | float | None), f"{where}: 'score' must be a number")
-    _require(isinstance(attributes, dict), f"{where}: 'attributes' must be an object")
-    _require(
-        isinstance(scores, dict) and all(isinstance(value, int | float) for value in scores.values()),
-        f"{where}: 'attribute_scores' must be an object of numbers",
-    )
-    _require(
-        isinstance(fragments, list) and all(map(_is_range, fragments)),
-        f"{where}: 'fragments' must be a list of [start, end]",
-    )
-    covered = text[start:end]
+def _entity(span: Span, record: Mapping[str, Any], text: str) -> Entity:
     # Other tools write a discontinuous span's text as its fragments joined by spaces.
-    joined = " ".join(text[left:right] for left, right in fragments)
+    joined = " ".join(text[left:right] for left, right in span.fragments or ())
+    facts = {name: getattr(span, name) for name in _ENTITY_FACTS if getattr(span, name) is not None}
     return Entity(
-        start=start,
-        end=end,
-        text=covered if record.get("text") in (None, joined) else record["text"],
-        label=label,
-        score=score,
+        start=span.start,
+        end=span.end,
+        text=text[span.start : span.end] if span.text is None or span.text == joined else span.text,
+        label=span.label,
+        score=span.score,
         attributes={
             name: value if isinstance(value, str) else json.dumps(value)
-            for name, value in attributes.items()
+            for name, value in (span.attributes or {}).items()
             if value is not None
         },
-        attribute_scores=scores,
-        fragments=[(left, right) for left, right in fragments] or None,
-        extra={key: value for key, value in record.items() if key not in _ENTITY_FIELDS},
+        attribute_scores=span.attribute_scores or {},
+        fragments=span.fragments,
+        extra={key: value for key, value in record.items() if key not in _ENTITY_FIELDS and key not in facts},
+        **facts,
     )
+
+
+def _facts_to_dict(owner: Entity | Document, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: _plain(fact) for name in names if (fact := getattr(owner, name)) is not None}
+
+
+def _plain(fact: str | Fact | list[Fact]) -> Any:
+    if isinstance(fact, list):
+        return [item.to_dict() for item in fact]
+    return fact if isinstance(fact, str) else fact.to_dict()

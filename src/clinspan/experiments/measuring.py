@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +17,15 @@ from clinspan.evaluation.pairing import bare_spans
 from clinspan.evaluation.report import score
 from clinspan.experiments.corpora import Dataset, words
 from clinspan.experiments.results import Result
+from clinspan.model.backend import Backend, Outputs
 from clinspan.model.bundle import GRAPH, Bundle
 from clinspan.model.features import Features, FeatureStack
 from clinspan.model.onnx_backend import OnnxBackend
 from clinspan.nn.backend import TorchBackend
 from clinspan.nn.cache import caching
 from clinspan.nn.storage import load_network
-from clinspan.pipeline.annotator import Annotator, Backend
+from clinspan.pipeline.settings import Settings
+from clinspan.pipeline.stages import pipelines
 from clinspan.pipeline.tagger import Tagger
 
 _UNSTORED = ("confusions", "thresholds")
@@ -34,13 +35,13 @@ class _Remembering:
     """Finding a note's entities and describing its given spans read the same windows, which are then scored once."""
 
     def __init__(self, backend: Backend) -> None:
-        self.windows: dict[tuple[bytes, ...], list[NDArray[np.float32]]] = {}
+        self.windows: dict[tuple[bytes, ...], Outputs] = {}
         self._backend = backend
 
-    def scores(self, features: Features, scheme: int) -> list[NDArray[np.float32]]:
+    def outputs(self, features: Features, scheme: int) -> Outputs:
         key = tuple(part for array in features.values() for part in (str(array.shape).encode(), array.tobytes()))
         if key not in self.windows:
-            self.windows[key] = self._backend.scores(features, scheme)
+            self.windows[key] = self._backend.outputs(features, scheme)
         return self.windows[key]
 
     def table(self, name: str) -> NDArray[np.float32] | None:
@@ -49,16 +50,15 @@ class _Remembering:
 
 def measure_model(bundle: Bundle, scheme: Scheme, dataset: Dataset, speed_words: int, cache: Path) -> Result:
     manifest = bundle.manifest
-    speed = _speed(Tagger(bundle, scheme=scheme.name), dataset.test, speed_words)
+    speed = _speed(Tagger(Settings(model=bundle.folder, scheme=scheme.name)), dataset.test, speed_words)
     features = FeatureStack.load(manifest.recipe, bundle.folder)
-    index, calibration = manifest.schemes.index(scheme), manifest.calibration.get(scheme.name)
     found, described = [], []
     with _backend(bundle, features, cache) as backend:
         memory = _Remembering(backend)
-        annotator = Annotator(features, memory, scheme, index, manifest.recipe.attributes, calibration)
+        pipeline = pipelines(manifest, features, memory)[scheme.name]
         for note in map(bare_spans, dataset.test):
-            found.append(replace(note, entities=annotator.find(note.text)))
-            described.append(replace(note, entities=annotator.describe(note.text, note.entities)))
+            found.append(pipeline(note))
+            described.append(pipeline(note, keep_spans=True))
             memory.windows.clear()
     report = score(list(zip(dataset.test, found, strict=True)), scheme)
     return {

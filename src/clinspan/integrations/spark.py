@@ -4,7 +4,8 @@ import atexit
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from clinspan.integrations.frames import choose_columns, find_mentions, mention_
 from clinspan.io.tables.columns import listing
 from clinspan.io.tables.mentions import note_columns
 from clinspan.model.bundle import MANIFEST, Bundle, ModelPath
+from clinspan.pipeline.settings import Settings
 from clinspan.pipeline.tagger import Tagger
 
 with needs_extra("spark", "tagging in Spark"):
@@ -45,8 +47,8 @@ def tag_spark(
         raise InputError(f"the frame: no column 'id' or 'note_id'; name one (id_column); {listing(notes.columns)}")
     if not isinstance(notes.schema[header.text].dataType, StringType):
         raise InputError(f"the frame: the column '{header.names[header.text]}' does not hold strings")
-    bundle = Bundle.open(model)
-    chosen = bundle.manifest.scheme(scheme)
+    settings = Settings(model=None if model is None else Path(model), scheme=scheme)
+    bundle, chosen = settings.bundle, settings.chosen_scheme
     # Columns go by their places, since Spark reads a dot or a backtick in a name as syntax.
     placed = notes.toDF(*(f"c{place}" for place in range(len(header.names))))
     names = note_columns([header.names[place] for place in kept], chosen)
@@ -57,7 +59,8 @@ def tag_spark(
         fields.add(field)
     archive = None if model is None else _send(notes.sparkSession.sparkContext, bundle)
     selected = placed.select(*(placed[at].alias(f"s{n}") for n, at in enumerate([header.text, header.id, *kept])))
-    return selected.mapInArrow(partial(_tag_batches, archive, bundle.fingerprint, chosen.name, fields.names), fields)
+    load = partial(_load, replace(settings, model=None), archive, bundle.fingerprint)
+    return selected.mapInArrow(partial(_tag_batches, load, fields.names), fields)
 
 
 def _send(context: Any, bundle: Bundle) -> str:
@@ -81,17 +84,17 @@ def _outbox() -> Path:
 
 
 @lru_cache(maxsize=2)
-def _load(archive: str | None, fingerprint: str, scheme: str) -> Tagger:
+def _load(settings: Settings, archive: str | None, fingerprint: str) -> Tagger:
     """Spark keeps a Python worker between tasks, so each loads a model once."""
-    bundle = Bundle.open(archive and SparkFiles.get(archive))
-    if bundle.fingerprint != fingerprint:
+    settings = replace(settings, model=None if archive is None else Path(SparkFiles.get(archive)))
+    if settings.bundle.fingerprint != fingerprint:
         raise ModelError("an executor has another default model than the driver: install the same clinspan on both")
-    return Tagger(bundle, scheme=scheme)
+    return Tagger(settings)
 
 
-def _tag_batches(archive: str | None, fingerprint: str, scheme: str, names: list[str], batches: Any) -> Iterator[Any]:
+def _tag_batches(load: Callable[[], Tagger], names: list[str], batches: Any) -> Iterator[Any]:
     for batch in batches:
         texts, *others = batch.columns
-        rows, mentions = find_mentions((text.as_py() for text in texts), _load(archive, fingerprint, scheme))
+        rows, mentions = find_mentions((text.as_py() for text in texts), load())
         taken = [column.take(pa.array(rows, pa.int64())) for column in others]
         yield from pa.table([*taken, *mentions.columns], names=names).to_batches()

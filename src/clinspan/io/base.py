@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import io
 import os
 import sys
@@ -10,10 +9,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from clinspan.core.document import Document
 from clinspan.core.errors import RecordError
+from clinspan.core.gzipped import open_bytes
 from clinspan.core.scheme import Scheme
 
 Record = Document | RecordError
@@ -75,8 +75,8 @@ class Source:
         if self.path is None:
             yield sys.stdin.buffer
         else:
-            with (gzip.open if self.path.suffix.lower() == ".gz" else open)(self.path, "rb") as stream:
-                yield cast(IO[bytes], stream)
+            with open_bytes(self.path) as stream:
+                yield stream
 
     @contextmanager
     def open_text(self, encoding: str, *, errors: str = "strict", newline: str | None = "") -> Iterator[IO[str]]:

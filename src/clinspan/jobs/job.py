@@ -14,7 +14,8 @@ from clinspan.core.document import Document
 from clinspan.core.errors import InputError, RecordError
 from clinspan.io.jsonl import encode_line
 from clinspan.jobs.notes import Feed, Item
-from clinspan.jobs.workers import Task, tag_in_order
+from clinspan.jobs.workers import tag_in_order
+from clinspan.pipeline.settings import Settings
 
 FORMAT = 1
 COMMIT_SECONDS = 1.0
@@ -113,11 +114,10 @@ class Tally:
 
 
 def run_job(
-    feed: Feed, task: Task, store: Store, tally: Tally, *, fingerprint: str, workers: int, resume: bool
+    feed: Feed, settings: Settings, store: Store, tally: Tally, *, fingerprint: str, workers: int, resume: bool
 ) -> None:
     """Tag the feed into the store. `fingerprint` is the input's."""
-    settings = f"{task.scheme}{' --keep-spans' * task.keep_spans}"
-    checkpoint = Checkpoint(input=fingerprint, model=task.bundle.fingerprint, settings=settings)
+    checkpoint = Checkpoint(input=fingerprint, model=settings.bundle.fingerprint, settings=settings.fingerprint)
     if (earlier := store.open(resume)) is not None:
         for part, name in ("model", "the model"), ("settings", "--scheme or --keep-spans"), ("input", "the input"):
             if getattr(earlier, part) != getattr(checkpoint, part):
@@ -131,7 +131,7 @@ def run_job(
         tally.resumed = earlier.records
     waiting: list[Item] = []
     due = 0.0
-    with closing(tag_in_order(_remaining(feed, checkpoint, store), task, workers)) as items:
+    with closing(tag_in_order(_remaining(feed, checkpoint, store), settings, workers)) as items:
         for item in tally.count(items):
             waiting.append(item)
             # Until a record has succeeded, the input may prove unreadable, and then nothing must have been touched.

@@ -22,7 +22,7 @@ from clinspan.core.errors import ClinspanError, RecordError
 from clinspan.jobs.notes import Feed, Item
 
 if TYPE_CHECKING:
-    from clinspan.model.bundle import Bundle
+    from clinspan.pipeline.settings import Settings
     from clinspan.pipeline.tagger import Tagger
 
 # Work is measured in characters; a core tags some 15,000 a second.
@@ -33,28 +33,22 @@ _CHUNKS_AHEAD = 8
 _CHUNKS_SENT = 2
 
 
-@dataclass(frozen=True)
-class Task:
-    """What is done to each note."""
+def load_tagger(settings: Settings) -> Tagger:
+    """Imported here, since the parent of several workers tags nothing itself."""
+    from clinspan.pipeline.tagger import Tagger
 
-    bundle: Bundle
-    scheme: str
-    keep_spans: bool = False
+    return Tagger(settings)
 
-    def load(self) -> Tagger:
-        from clinspan.pipeline.tagger import Tagger
 
-        return Tagger(self.bundle, scheme=self.scheme)
-
-    def run(self, tagger: Tagger, item: Item) -> Item:
-        if not isinstance(item.record, Document):
-            return item
-        try:
-            return replace(item, record=tagger(item.record, keep_spans=self.keep_spans))
-        except Exception as error:
-            # One note must not end a job of a million. Another library's message might quote the note.
-            cause = error if isinstance(error, RecordError) else f"tagging failed with {type(error).__name__}"
-            return replace(item, record=RecordError(f"{item.where} (id {item.record.id}): {cause}"))
+def _tag(tagger: Tagger, item: Item) -> Item:
+    if not isinstance(item.record, Document):
+        return item
+    try:
+        return replace(item, record=tagger(item.record))
+    except Exception as error:
+        # One note must not end a job of a million. Another library's message might quote the note.
+        cause = error if isinstance(error, RecordError) else f"tagging failed with {type(error).__name__}"
+        return replace(item, record=RecordError(f"{item.where} (id {item.record.id}): {cause}"))
 
 
 def usable_cores(quota: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
@@ -66,8 +60,8 @@ def usable_cores(quota: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
     return cores
 
 
-def tag_in_order(feed: Feed, task: Task, workers: int) -> Generator[Item, None, None]:
-    with closing(_Pool(task, workers)) as pool:
+def tag_in_order(feed: Feed, settings: Settings, workers: int) -> Generator[Item, None, None]:
+    with closing(_Pool(settings, workers)) as pool:
         for item in feed:
             if item is not None:
                 pool.add(item)
@@ -85,8 +79,8 @@ class _Chunk:
 class _Pool:
     """Has a pipe to each worker. A shared queue, as in concurrent.futures, hangs if a worker dies while it writes."""
 
-    def __init__(self, task: Task, limit: int) -> None:
-        self._task, self._limit = task, limit
+    def __init__(self, settings: Settings, limit: int) -> None:
+        self._settings, self._limit = settings, limit
         self._chunks: deque[_Chunk] = deque()
         self._unsent: deque[_Chunk] = deque()
         self._sent: dict[Any, deque[_Chunk]] = {}
@@ -94,7 +88,7 @@ class _Pool:
 
     @cached_property
     def _tagger(self) -> Tagger:
-        return self._task.load()
+        return load_tagger(self._settings)
 
     def add(self, item: Item) -> None:
         if not self._unsent or self._unsent[-1].size >= CHUNK:
@@ -113,7 +107,7 @@ class _Pool:
             else:
                 self._unsent.popleft()
                 for item in self._chunks.popleft().items:
-                    yield self._task.run(self._tagger, item) if isinstance(item.record, Document) else item
+                    yield _tag(self._tagger, item) if isinstance(item.record, Document) else item
 
     def close(self) -> None:
         for pipe, process in self._processes.items():
@@ -139,7 +133,7 @@ class _Pool:
             theirs.close()
             self._processes[ours], self._sent[ours] = process, deque()
             with suppress(OSError):  # its death is reported by the next exchange
-                ours.send(self._task)
+                ours.send(self._settings)
 
     def _exchange(self, until: _Chunk) -> None:
         """Keep every worker supplied, until a chunk has come back."""
@@ -176,12 +170,12 @@ def _serve(pipe: Connection) -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    task: Task = inbox.get()
+    settings: Settings = inbox.get()
     with suppress(BrokenPipeError, ConnectionResetError):
         try:
-            tagger = task.load()
+            tagger = load_tagger(settings)
         except ClinspanError as error:
             pipe.send(error)
             threading.Event().wait()  # leaving now could break the pipe before the parent has read the reason
         while True:
-            pipe.send([task.run(tagger, item) for item in inbox.get()])
+            pipe.send([_tag(tagger, item) for item in inbox.get()])

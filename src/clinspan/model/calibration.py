@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+DIGITS = 4
+"""Scores are reported to so many places."""
+
 # With fewer cases than this, a fit would be noise.
 _ENOUGH = 50
 
@@ -49,6 +52,6 @@ def fit_temperature(logits: NDArray[np.floating], values: Sequence[int]) -> floa
 
 
 def _log_odds(probability: float) -> float:
-    # Scores are reported to four places, and the fit reads them as reported.
+    # The fit reads scores as they are reported, which can be 0 or 1.
     probability = min(max(probability, 5e-5), 1 - 5e-5)
     return math.log(probability / (1 - probability))

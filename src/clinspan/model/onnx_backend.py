@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
+from clinspan.model.backend import Outputs, output_names
 from clinspan.model.bundle import GRAPH, WEIGHTS, Bundle
 from clinspan.model.features import Features
 
@@ -25,16 +26,16 @@ class OnnxBackend:
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(bundle.folder / GRAPH, options, providers=["CPUExecutionProvider"])
         self._inputs = [node.name for node in self._session.get_inputs()]
-        self._outputs = [node.name for node in self._session.get_outputs()]
+        self._names = [output_names(scheme) for scheme in bundle.manifest.schemes]
         with safe_open(bundle.folder / WEIGHTS, "np") as weights:
             names = weights.keys()
             self._tables = {name: weights.get_tensor(name) for name in names if name.startswith("heads.")}
 
-    def scores(self, features: Features, scheme: int) -> list[NDArray[np.float32]]:
-        outputs = [name for name in self._outputs if name.startswith(f"scheme{scheme}.")]
-        return [
-            scores[0] for scores in self._session.run(outputs, {name: features[name][None] for name in self._inputs})
-        ]
+    def outputs(self, features: Features, scheme: int) -> Outputs:
+        names = self._names[scheme]
+        heads = [f"scheme{scheme}.head{head}" for head in range(len(names))]
+        batches = self._session.run(heads, {name: features[name][None] for name in self._inputs})
+        return {name: batch[0] for name, batch in zip(names, batches, strict=True)}
 
     def table(self, name: str) -> NDArray[np.float32] | None:
         return self._tables.get(name)

@@ -40,7 +40,7 @@ def to_graph(network: Network, sample: Features) -> onnx.ModelProto:
     outputs = [
         f"scheme{index}.head{head}"
         for index, heads in enumerate(network.scheme_heads)
-        for head in range(1 + len(heads.attributes))
+        for head in range(len(heads.names))
     ]
     free_axes = {key: {axis + 1: f"{key}.{axis}" for axis in range(array.ndim)} for key, array in sample.items()}
     file: Any = io.BytesIO()

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from clinspan.core.scheme import Attribute, Scheme
+from clinspan.model.backend import output_names
 from clinspan.model.recipe import Recipe
 from clinspan.model.recipe.tables import AttributeConfig
 from clinspan.model.tags import OUTSIDE, attribute_tags, tag_count
@@ -54,6 +55,7 @@ class SchemeHeads(nn.Module):
 
     def __init__(self, width: int, attribute_width: int, scheme: Scheme, recipe: Recipe) -> None:
         super().__init__()
+        self.names = output_names(scheme)
         self.tags = tag_count(len(scheme.labels))
         self.weight = recipe.entities.weight * recipe.entities.sum_over
         self.linear = nn.Linear(width, self.tags)

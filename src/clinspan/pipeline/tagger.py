@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from clinspan.core.document import Document
-from clinspan.core.errors import needs_extra
-from clinspan.core.resources import DEFAULT_MODEL
 from clinspan.core.scheme import Scheme
-from clinspan.model.bundle import GRAPH, Bundle, ModelPath
-from clinspan.model.features import FeatureStack
-from clinspan.model.onnx_backend import OnnxBackend
-from clinspan.pipeline.annotator import Annotator, Backend
+from clinspan.model.bundle import ModelPath
+from clinspan.pipeline.settings import Settings
+from clinspan.pipeline.stages import load_pipelines
 
 
 def load(model: ModelPath = None, *, scheme: str | None = None, threads: int = 1) -> Tagger:
@@ -22,17 +20,16 @@ def load(model: ModelPath = None, *, scheme: str | None = None, threads: int = 1
 
     `threads` speeds up one note at some cost in CPU time; for many notes, more processes do better.
     """
-    return Tagger(Bundle.open(model), scheme=scheme, threads=threads)
+    return Tagger(Settings(model=None if model is None else Path(model), scheme=scheme), threads=threads)
 
 
 class Tagger:
     """Made by `load`. Threads may share one, and it can be sent to another process on the same machine."""
 
-    def __init__(self, bundle: Bundle, *, scheme: str | None = None, threads: int = 1) -> None:
-        manifest = bundle.manifest
-        self._bundle, self._threads = bundle, threads
-        self._scheme = manifest.scheme(scheme)
-        self._annotators = load_annotators(bundle, threads)
+    def __init__(self, settings: Settings, *, threads: int = 1) -> None:
+        self._settings, self._threads = settings, threads
+        self._scheme = settings.chosen_scheme
+        self._pipelines = load_pipelines(settings.bundle, threads)
 
     @property
     def scheme(self) -> Scheme:
@@ -41,22 +38,21 @@ class Tagger:
 
     @property
     def schemes(self) -> dict[str, Scheme]:
-        return {name: annotator.scheme for name, annotator in self._annotators.items()}
+        return {name: pipeline.model.scheme for name, pipeline in self._pipelines.items()}
 
     def __call__(self, note: str | Document, *, scheme: str | None = None, keep_spans: bool = False) -> Document:
         """A new document with the note's entities.
 
-        With `keep_spans` the document's own spans and labels stay, and only their attributes are predicted.
+        With `keep_spans` the document's own spans and labels stay, and all else is predicted for them.
         """
         document = Document(note) if isinstance(note, str) else note
         if not isinstance(document, Document):
             raise TypeError(f"expected a string or a Document, got {type(note).__name__}")
-        annotator = self._annotators[self._bundle.manifest.scheme(scheme or self._scheme.name).name]
+        pipeline = self._pipelines[self._settings.bundle.manifest.scheme(scheme or self._scheme.name).name]
         document.check_length()
-        if keep_spans:
+        if keep_spans := keep_spans or self._settings.keep_spans:
             document.check_offsets()
-        entities = annotator.describe(document.text, document.entities) if keep_spans else annotator.find(document.text)
-        return replace(document, entities=entities, meta=dict(document.meta), extra=dict(document.extra))
+        return pipeline(document, keep_spans=keep_spans)
 
     def pipe(
         self, notes: Iterable[str | Document], *, scheme: str | None = None, keep_spans: bool = False
@@ -67,26 +63,5 @@ class Tagger:
         return (self(note, scheme=scheme, keep_spans=keep_spans) for note in notes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        folder = None if self._bundle.folder == DEFAULT_MODEL else self._bundle.folder.resolve()
-        return partial(load, scheme=self._scheme.name, threads=self._threads), (folder,)
-
-
-def load_annotators(bundle: Bundle, threads: int = 1) -> dict[str, Annotator]:
-    """One for each scheme, over one shared back end."""
-    manifest = bundle.manifest
-    features = FeatureStack.load(manifest.recipe, bundle.folder)
-    backend: Backend
-    if GRAPH in manifest.files:
-        backend = OnnxBackend(bundle, threads)
-    else:
-        with needs_extra("train", f"the model in {bundle.folder}, which runs on torch,"):
-            from clinspan.nn.backend import TorchBackend
-            from clinspan.nn.storage import load_network
-
-            backend = TorchBackend(load_network(bundle, features))
-    return {
-        scheme.name: Annotator(
-            features, backend, scheme, index, manifest.recipe.attributes, manifest.calibration.get(scheme.name)
-        )
-        for index, scheme in enumerate(manifest.schemes)
-    }
+        model = self._settings.model
+        return partial(Tagger, threads=self._threads), (replace(self._settings, model=model and model.resolve()),)

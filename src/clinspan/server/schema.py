@@ -4,36 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
+from clinspan.core.records import Note
 from clinspan.core.scheme import Scheme
 
 MAX_BODY_BYTES = 5_000_000
 MAX_DOCUMENTS = 10_000
-
-
-class Span(BaseModel):
-    """Offsets are half-open code points into the note's text."""
-
-    model_config = ConfigDict(extra="allow")
-
-    start: int = Field(ge=0)
-    end: int = Field(ge=1)
-    text: str | None = None
-    label: str = Field(min_length=1)
-    score: float | None = None
-    attributes: dict[str, str] = {}
-    attribute_scores: dict[str, float] = {}
-    fragments: list[tuple[int, int]] | None = None
-
-
-class Note(BaseModel):
-    """A document in the native format. `meta` and any further fields come back untouched."""
-
-    model_config = ConfigDict(extra="allow")
-
-    id: str | int = ""
-    text: str
-    meta: dict[str, Any] = {}
-    entities: list[Span] = Field([], description="In a request, read only with `keep_spans`.")
 
 
 class TagRequest(BaseModel):

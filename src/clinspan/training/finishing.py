@@ -16,8 +16,7 @@ from clinspan.model.features import FeatureStack
 from clinspan.nn.backend import TorchBackend
 from clinspan.nn.network import Network
 from clinspan.nn.storage import save_network
-from clinspan.pipeline.annotator import Annotator
-from clinspan.pipeline.tagger import load_annotators
+from clinspan.pipeline.stages import Pipeline, load_pipelines, pipelines
 from clinspan.training.tasks import Corpus
 
 
@@ -25,13 +24,8 @@ def dev_scores(
     network: Network, features: FeatureStack, manifest: Manifest, corpora: Sequence[Corpus]
 ) -> dict[str, dict[str, float]]:
     """The headline scores of the network as it stands, for each corpus."""
-    backend = TorchBackend(network)
-    scores = {}
-    for corpus in corpora:
-        index = manifest.schemes.index(corpus.scheme)
-        annotator = Annotator(features, backend, corpus.scheme, index, manifest.recipe.attributes)
-        scores[corpus.scheme.name] = headline(_predict(annotator, corpus), corpus.scheme)
-    return scores
+    by_scheme = pipelines(manifest, features, TorchBackend(network))
+    return {own.scheme.name: headline(_predict(by_scheme[own.scheme.name], own), own.scheme) for own in corpora}
 
 
 def finish(
@@ -41,33 +35,36 @@ def finish(
     with replacing(output) as draft:
         draft.mkdir()
         save_network(network, features, manifest.recipe, draft)
-        annotators = load_annotators(Bundle.seal(draft, manifest.model_copy(update={"calibration": {}})))
+        by_scheme = load_pipelines(Bundle.seal(draft, manifest.model_copy(update={"calibration": {}})))
         calibration, scores = dict(manifest.calibration), {}
         for corpus in corpora:
             name = corpus.scheme.name
-            pairs = _predict(annotators[name], corpus)
+            pairs = _predict(by_scheme[name], corpus)
             scores[name] = {"dev": headline(pairs, corpus.scheme), "dev_before_export": trained[name]}
             if corpus.dev is not corpus.train:
-                calibration[name] = _calibrate(annotators[name], pairs)
+                calibration[name] = _calibrate(by_scheme[name], pairs)
         return Bundle.seal(draft, manifest.model_copy(update={"calibration": calibration, "scores": scores})).manifest
 
 
-def _predict(annotator: Annotator, corpus: Corpus) -> list[Pair]:
+def _predict(pipeline: Pipeline, corpus: Corpus) -> list[Pair]:
     def found(gold: Document) -> Document:
-        return replace(gold, entities=[e for e in annotator.find(gold.text) if e.label not in corpus.unannotated])
+        tagged = pipeline(Document(gold.text))
+        return replace(tagged, entities=[e for e in tagged.entities if e.label not in corpus.unannotated])
 
     return [(gold, found(gold)) for gold in corpus.dev]
 
 
-def _calibrate(annotator: Annotator, pairs: Sequence[Pair]) -> Calibration:
+def _calibrate(pipeline: Pipeline, pairs: Sequence[Pair]) -> Calibration:
     outcomes = span_outcomes(pairs)
     slope, intercept = fit_line([score for score, _ in outcomes], [right for _, right in outcomes])
-    attributes = annotator.scheme.attributes
+    attributes = pipeline.model.scheme.attributes
     entities = [entity for gold, _ in pairs for entity in gold.entities]
-    logits = [annotator.attribute_logits(gold.text, gold.entities) for gold, _ in pairs] if attributes else []
+    logits = [pipeline.run(gold, keep_spans=True).attribute_logits for gold, _ in pairs if attributes and gold.entities]
     temperatures = {}
-    for index, attribute in enumerate(attributes):
+    for attribute in attributes if entities else ():
         rows = [row for row, entity in enumerate(entities) if entity.attributes.get(attribute.name) in attribute.values]
         values = [attribute.values.index(entities[row].attributes[attribute.name]) for row in rows]
-        temperatures[attribute.name] = fit_temperature(np.concatenate([each[index] for each in logits])[rows], values)
+        temperatures[attribute.name] = fit_temperature(
+            np.concatenate([each[attribute.name] for each in logits])[rows], values
+        )
     return Calibration(slope, intercept, temperatures)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from clinspan.model.recipe import Recipe
 from clinspan.model.recipe.tables import WindowConfig
-from clinspan.text.tokens import Tokens
+from clinspan.text.tokens import Tokens, tokenize
 from clinspan.text.windows import Window, cut_windows
 
 Features = dict[str, NDArray[np.int64]]
@@ -54,6 +54,9 @@ class FeatureStack:
     def sizes(self, words: Sequence[str]) -> list[int]:
         each = [featurizer.sizes(words) for featurizer in self.featurizers.values()]
         return each[0] if len(each) == 1 else list(map(max, *each))
+
+    def tokenize(self, text: str) -> Tokens:
+        return tokenize(text)
 
     def windows(self, tokens: Tokens) -> Iterator[Window]:
         return cut_windows(tokens, self.sizes(tokens.words), **dict(self._windows))

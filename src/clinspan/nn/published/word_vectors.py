@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinspan.core.errors import InputError
-from clinspan.io.base import Source
+from clinspan.core.gzipped import open_bytes
 
 Entry = tuple[bytes, NDArray[np.float32]]
 
@@ -24,7 +24,7 @@ def read_vectors(
         raise InputError(f"{path}: no such file of word vectors")
     kept: dict[str, NDArray[np.float32]] = {}
     try:
-        with Source(path, path.name).open() as stream:
+        with open_bytes(path) as stream:
             for index, (spelling, vector) in enumerate(_entries(stream, path)):
                 # word2vec cuts long words at a byte count, so published files hold broken characters.
                 word = spelling.decode(errors="replace")

@@ -1,0 +1,66 @@
+"""What a note says beyond its spans: how they relate, their codes and values, and the sections that they stand in."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+
+
+def _ascending(offsets: tuple[int, int]) -> tuple[int, int]:
+    if not 0 <= offsets[0] < offsets[1]:
+        raise ValueError("expected 0 <= start < end")
+    return offsets
+
+
+Offsets = Annotated[tuple[StrictInt, StrictInt], AfterValidator(_ascending)]
+"""Half-open code points into a note's text."""
+Name = Annotated[StrictStr, Field(min_length=1)]
+Number = StrictInt | StrictFloat
+
+
+class Fact(BaseModel):
+    """Fields that clinspan does not know are kept, so that they survive a round trip."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = self.model_dump(exclude_defaults=True)
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
+
+
+class Relation(Fact):
+    """The span `child` describes the span `head`, as a dose does its drug."""
+
+    label: Name
+    head: Offsets
+    child: Offsets
+    score: Number | None = None
+
+
+class Code(Fact):
+    system: Name
+    code: Name
+    name: StrictStr | None = None
+    score: Number | None = None
+
+
+class Value(Fact):
+    """What a span's words come to. A part that they do not state is None."""
+
+    # Every field is optional, so without this any object of the user's would pass for a value.
+    model_config = ConfigDict(extra="forbid")
+
+    number: Number | None = None
+    high: Number | None = None
+    """The upper end of a range that starts at `number`."""
+    comparator: StrictStr | None = None
+    unit: StrictStr | None = None
+    per_day: Number | None = None
+    as_needed: StrictBool | None = None
+
+
+class Section(Fact):
+    start: Annotated[StrictInt, Field(ge=0)]
+    end: Annotated[StrictInt, Field(ge=0)]
+    name: Name | None = None
+    """None under a heading that is not known."""
+    heading: StrictStr | None = None

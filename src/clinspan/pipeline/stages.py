@@ -1,0 +1,76 @@
+"""The stages in their order."""
+
+from dataclasses import replace
+
+from clinspan.core.document import Document, Entity
+from clinspan.core.errors import needs_extra
+from clinspan.model.backend import Backend
+from clinspan.model.bundle import GRAPH, Bundle, Manifest
+from clinspan.model.calibration import Calibration
+from clinspan.model.features import FeatureStack
+from clinspan.model.onnx_backend import OnnxBackend
+from clinspan.pipeline.attributes import AttributeStage
+from clinspan.pipeline.context import Context, SchemeModel, Stage
+from clinspan.pipeline.entities import EntityStage
+from clinspan.pipeline.network import NetworkStage
+
+
+class Pipeline:
+    """Takes a note once through the stages of one scheme."""
+
+    def __init__(self, model: SchemeModel) -> None:
+        self.model = model
+        self.stages: list[Stage] = [NetworkStage(model), EntityStage(model), AttributeStage(model)]
+
+    def __call__(self, document: Document, *, keep_spans: bool = False) -> Document:
+        note = self.run(document, keep_spans=keep_spans)
+        return replace(
+            document,
+            entities=note.entities,
+            relations=document.relations if note.relations is None else note.relations,
+            sections=document.sections if note.sections is None else note.sections,
+            meta=dict(document.meta),
+            extra=dict(document.extra),
+        )
+
+    def run(self, document: Document, *, keep_spans: bool = False) -> Context:
+        note = Context(
+            text=document.text,
+            tokens=self.model.features.tokenize(document.text),
+            keep_spans=keep_spans,
+            entities=list(map(_copy, document.entities)) if keep_spans else [],
+        )
+        for stage in self.stages:
+            stage(note)
+        return note
+
+
+def pipelines(manifest: Manifest, features: FeatureStack, backend: Backend) -> dict[str, Pipeline]:
+    """One for each scheme, over one shared back end."""
+    return {
+        scheme.name: Pipeline(
+            SchemeModel(
+                recipe=manifest.recipe,
+                features=features,
+                backend=backend,
+                scheme=scheme,
+                index=index,
+                calibration=manifest.calibration.get(scheme.name, Calibration()),
+            )
+        )
+        for index, scheme in enumerate(manifest.schemes)
+    }
+
+
+def load_pipelines(bundle: Bundle, threads: int = 1) -> dict[str, Pipeline]:
+    features = FeatureStack.load(bundle.manifest.recipe, bundle.folder)
+    if GRAPH in bundle.manifest.files:
+        return pipelines(bundle.manifest, features, OnnxBackend(bundle, threads))
+    with needs_extra("train", f"the model in {bundle.folder}, which runs on torch,"):
+        from clinspan.nn.backend import TorchBackend
+        from clinspan.nn.storage import load_network
+    return pipelines(bundle.manifest, features, TorchBackend(load_network(bundle, features)))
+
+
+def _copy(entity: Entity) -> Entity:
+    return replace(entity, attributes=dict(entity.attributes), attribute_scores=dict(entity.attribute_scores))
