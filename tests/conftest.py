@@ -8,6 +8,9 @@ from helpers import toy_notes, write_jsonl
 import clinspan
 from clinspan.cli import main
 
+# Fixtures that the tests of several packages share.
+pytest_plugins = ["fixtures.browser", "fixtures.files", "fixtures.jobs"]
+
 # Tiny networks gain nothing from threads, and test processes run side by side.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-BENCHMARK = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "behaviour.py"))
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "behaviour.py"))
 BEHAVIOURS = BENCHMARK["SUITE"]["behaviours"]
 FLOOR = 0.75
 
