@@ -3,7 +3,7 @@
 import json
 import re
 
-from clinspan import Document, Entity
+from clinspan import Document, Entity, Relation
 
 _MARK = re.compile(r"\[([^|\]]+)\|(\w+)((?: \w+=\w+)*)\]")
 
@@ -17,6 +17,18 @@ def annotate(marked, id="n1"):
         entities.append(Entity(len(text), len(text) + len(match[1]), match[1], match[2], attributes=attributes))
         text, done = text + match[1], match.end()
     return Document(text + marked[done:], id, entities=entities)
+
+
+def relate(document, *relations):
+    """The document with relations, each given as its label and the words of its head and its child."""
+
+    def offsets(words):
+        return document.text.index(words), document.text.index(words) + len(words)
+
+    document.relations = [
+        Relation(label=label, head=offsets(head), child=offsets(child)) for label, head, child in relations
+    ]
+    return document
 
 
 def toy_notes():

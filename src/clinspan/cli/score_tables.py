@@ -25,6 +25,9 @@ def show_report(report: dict[str, Any], console: Console) -> None:
         _table(console, ("end to end", *measures), cells)
     if "present" in report:
         _table(console, ("by overlap", *measures), [("present", *_cells(report["present"]))])
+    if "relations" in report:
+        relations = {"all": report["relations"]} | report["relation_labels"]
+        _table(console, ("relations", *measures), [(name, *_cells(own)) for name, own in relations.items()])
     _table(console, ("as tag sequences", "accuracy", "span F1", "macro F1", "without BILOU"), _sequence_rows(report))
     confusions = [(row["kind"], row["gold"], row["found"], str(row["count"])) for row in report["confusions"]]
     _table(console, ("commonest errors", "gold", "found", "count"), confusions)

@@ -44,7 +44,10 @@ def train(
     source_format: options.From = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Train a model, or fine-tune one on your annotations. After an interruption, the same command resumes."""
+    """Train a model, or fine-tune one on your annotations. After an interruption, the same command resumes.
+
+    With both a recipe and --model, the recipe is trained from that model's weights.
+    """
     from rich.console import Console
 
     from clinspan.io.base import ReadOptions
@@ -52,8 +55,6 @@ def train(
     from clinspan.model.bundle import Bundle
     from clinspan.model.recipe import load_recipe
 
-    if recipe_name and model:
-        raise InputError("give a recipe to train from, or --model to fine-tune, not both")
     recipe = load_recipe(recipe_name, overrides or ()) if recipe_name else None
     wanted = any(override.partition("=")[0].strip() == "transformer" for override in overrides or ())
     if recipe and wanted and all(config.kind != "transformer" for config in recipe.embeddings.values()):
@@ -69,7 +70,7 @@ def train(
         data[name].sources.append(Path(path).name)
     for name, path in map(_split, dev_paths or ()):
         data[name].dev += read_documents([path], reading)
-    base = None
+    base, start = None, Bundle.open(model) if recipe and model else None
     if recipe is None:
         base = Bundle.open(model)
         recipe = finetune.fine_tuning_recipe(base.manifest, overrides or ())
@@ -83,7 +84,7 @@ def train(
     if "" in data and scheme in data:
         raise InputError(f"some paths name the scheme '{scheme}' and some imply it: write {scheme}= before all of them")
     named = {name or scheme: splits for name, splits in data.items()}
-    manifest = run.train(recipe, named, output, Monitor(Console(stderr=True)), base)
+    manifest = run.train(recipe, named, output, Monitor(Console(stderr=True)), base, start=start)
     for name, scores in manifest.scores.items():
         listed = ", ".join(f"{measure} {value:.1f}" for measure, value in scores["dev"].items())
         say(f"{name}: dev F1 of the saved model: {listed}")

@@ -89,6 +89,12 @@ class Document:
             **facts,
         )
 
+    @property
+    def unannotated(self) -> list[str]:
+        """The labels that `meta.unannotated` says nobody looked for, and of which the note so says nothing."""
+        labels = self.meta.get("unannotated")
+        return labels if isinstance(labels, list) else []
+
     def holds(self, entity: Entity) -> bool:
         """Whether the entity's offsets point at its text."""
         return 0 <= entity.start < entity.end <= len(self.text) and self.text[entity.start : entity.end] == entity.text

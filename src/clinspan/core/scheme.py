@@ -19,6 +19,13 @@ class Attribute:
 
 
 @dataclass(frozen=True)
+class RelationType:
+    name: str
+    pairs: tuple[tuple[str, str], ...]
+    """The labels of a head and a child that it can tie."""
+
+
+@dataclass(frozen=True)
 class Scheme:
     name: str
     labels: tuple[str, ...]
@@ -27,6 +34,7 @@ class Scheme:
     """For each attribute, the values which say that the patient does not have, and did not have, the thing."""
     findings: tuple[str, ...] = ()
     """The labels that the score `present` is about; empty for all."""
+    relations: tuple[RelationType, ...] = ()
 
     @classmethod
     def of(cls, name: str, documents: Iterable[Document]) -> Scheme:

@@ -8,8 +8,9 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from clinspan.core.document import Entity
+from clinspan.core.document import Document, Entity
 from clinspan.core.scheme import Scheme
+from clinspan.evaluation.relations import by_label, matched
 
 RIGHT, RECALLED, GOLD, FOUND = range(4)
 Key = tuple[str, ...]
@@ -33,6 +34,18 @@ def count_matches(gold: Sequence[Entity], found: Sequence[Entity], scheme: Schem
         ]
         counts["present",] += _overlap_counts(*present)
     _count_attributes(gold, found, counts)
+    return counts
+
+
+def count_relations(gold: Document, found: Document) -> Counts:
+    """Nothing where the gold's relations are not annotated."""
+    counts: Counts = defaultdict(lambda: np.zeros(4, np.int64))
+    if gold.relations is not None:
+        wanted, given = by_label(gold.relations), by_label(found.relations or ())
+        for label in wanted.keys() | given.keys():
+            own, other = wanted[label], given[label]
+            for key in (("relations",), ("relation_labels", label)):
+                counts[key] += sum(matched(other, own)), sum(matched(own, other)), len(own), len(other)
     return counts
 
 

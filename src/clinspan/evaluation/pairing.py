@@ -19,7 +19,7 @@ def pair_by_id(gold: Sequence[Document], predicted: Iterable[Document], notice: 
         queue = waiting[str(document.id)]
         if not queue:
             missing.append(document.id)
-        found = queue.popleft() if queue else replace(document, entities=[])
+        found = queue.popleft() if queue else replace(document, entities=[], relations=None)
         if found.text != document.text:
             raise InputError(f"id {document.id}: the prediction is of another text than the gold")
         pairs.append((document, found))
@@ -31,6 +31,6 @@ def pair_by_id(gold: Sequence[Document], predicted: Iterable[Document], notice: 
 
 
 def bare_spans(document: Document) -> Document:
-    """The gold's spans and labels alone, so that none of its attributes can pass for a prediction."""
+    """The gold's spans and labels alone, so that none of its attributes or relations can pass for a prediction."""
     entities = [Entity(e.start, e.end, e.text, e.label, fragments=e.fragments) for e in document.entities]
-    return replace(document, entities=entities)
+    return replace(document, entities=entities, relations=None)

@@ -8,6 +8,7 @@ import numpy as np
 
 from clinspan.core.document import Document
 from clinspan.evaluation.matching import by_offsets
+from clinspan.evaluation.relations import matched
 
 _BINS = 10
 _THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95)
@@ -24,9 +25,18 @@ def span_outcomes(pairs: Sequence[tuple[Document, Document]]) -> Outcomes:
     return outcomes
 
 
+def relation_outcomes(pairs: Sequence[tuple[Document, Document]]) -> Outcomes:
+    outcomes = []
+    for gold, found in pairs:
+        if gold.relations is not None and found.relations:
+            judged = zip(found.relations, matched(found.relations, gold.relations), strict=True)
+            outcomes += [(relation.score, right) for relation, right in judged if relation.score is not None]
+    return outcomes
+
+
 def calibration_errors(pairs: Sequence[tuple[Document, Document]]) -> dict[str, float]:
-    """The expected calibration error of the span scores and of each attribute's, over ten equal bins."""
-    outcomes: dict[str, Outcomes] = defaultdict(list, span=span_outcomes(pairs))
+    """The expected calibration error of spans, of relations and of each attribute, over ten equal bins."""
+    outcomes: dict[str, Outcomes] = defaultdict(list, span=span_outcomes(pairs), relation=relation_outcomes(pairs))
     for gold, found in pairs:
         at = by_offsets(gold.entities)
         for entity in found.entities:

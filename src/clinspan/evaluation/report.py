@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,16 @@ from numpy.typing import NDArray
 from clinspan.core.document import Document
 from clinspan.core.scheme import Scheme
 from clinspan.evaluation.intervals import intervals
-from clinspan.evaluation.matching import FOUND, GOLD, RECALLED, RIGHT, confusions, count_matches
+from clinspan.evaluation.matching import (
+    FOUND,
+    GOLD,
+    RECALLED,
+    RIGHT,
+    Counts,
+    confusions,
+    count_matches,
+    count_relations,
+)
 from clinspan.evaluation.reliability import by_threshold, calibration_errors
 from clinspan.evaluation.sequences import sequence_scores
 
@@ -22,7 +32,8 @@ _CONFUSIONS = 15
 
 def score(pairs: Sequence[Pair], scheme: Scheme, *, resamples: int = 1000) -> dict[str, Any]:
     """Percentages, each F1 with its 95% interval."""
-    each = [count_matches(gold.entities, found.entities, scheme) for gold, found in pairs]
+    pairs = list(map(annotated_part, pairs))
+    each = [_count(pair, scheme) for pair in pairs]
     keys = sorted({("entities",), ("overlap",), *(key for counts in each for key in counts)})
     columns = {key: column for column, key in enumerate(keys)}
     table = np.zeros((len(pairs), len(keys), 4))  # [documents, measures, counts]
@@ -54,17 +65,35 @@ def score(pairs: Sequence[Pair], scheme: Scheme, *, resamples: int = 1000) -> di
 
 
 def headline(pairs: Sequence[Pair], scheme: Scheme) -> dict[str, float]:
-    """Entity F1 and, if the gold has any, the end-to-end micro F1 of the attribute values that are not defaults."""
+    """Entity F1 and, if the gold has any, the end-to-end F1 of relations and of attribute values but the defaults."""
     unusual = {f"{attribute.name}={value}" for attribute in scheme.attributes for value in attribute.values[1:]}
-    totals = np.zeros((2, 4))
-    for gold, found in pairs:
-        for key, counts in count_matches(gold.entities, found.entities, scheme).items():
+    totals = np.zeros((3, 4))
+    for pair in map(annotated_part, pairs):
+        for key, counts in _count(pair, scheme).items():
             if key == ("entities",):
                 totals[0] += counts
             elif key[0] == "end_to_end" and key[1] in unusual:
                 totals[1] += counts
-    entities, attributes = _rates(totals)[2].round(2).tolist()
-    return {"entities": entities} | ({"attributes": attributes} if totals[1, GOLD] else {})
+            elif key == ("relations",) and scheme.relations:
+                totals[2] += counts
+    measures = zip(("entities", "attributes", "relations"), _rates(totals)[2].round(2).tolist(), totals, strict=True)
+    return {name: f1 for name, f1, counts in measures if name == "entities" or counts[GOLD]}
+
+
+def annotated_part(pair: Pair) -> Pair:
+    """Without the predictions under labels that nobody looked for in the gold."""
+    gold, found = pair
+    unjudged = {(entity.start, entity.end) for entity in found.entities if entity.label in gold.unannotated}
+    return gold, replace(
+        found,
+        entities=[entity for entity in found.entities if entity.label not in gold.unannotated],
+        relations=found.relations and [own for own in found.relations if unjudged.isdisjoint((own.head, own.child))],
+    )
+
+
+def _count(pair: Pair, scheme: Scheme) -> Counts:
+    gold, found = pair
+    return count_matches(gold.entities, found.entities, scheme) | count_relations(gold, found)
 
 
 def _rates(counts: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:

@@ -9,6 +9,7 @@ from clinspan.core.scheme import Scheme
 from clinspan.model.features import Features
 
 ENTITIES = "entities"
+RELATIONS = "relations"
 
 Outputs = dict[str, NDArray[np.float32]]
 """[tokens, width] under each of `output_names`."""
@@ -28,4 +29,5 @@ def attribute_output(attribute: str) -> str:
 
 def output_names(scheme: Scheme) -> list[str]:
     """In the order of the scheme's heads, by which a graph numbers them."""
-    return [ENTITIES, *(attribute_output(attribute.name) for attribute in scheme.attributes)]
+    names = [ENTITIES, *(attribute_output(attribute.name) for attribute in scheme.attributes)]
+    return [*names, RELATIONS] if scheme.relations else names

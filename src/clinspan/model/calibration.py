@@ -18,14 +18,19 @@ _ENOUGH = 50
 
 @dataclass(frozen=True)
 class Calibration:
-    """A line through a span's log odds, and a temperature for each attribute."""
+    """A line through a span's log odds, another through a relation's, and a temperature for each attribute."""
 
     slope: float = 1.0
     intercept: float = 0.0
     temperatures: dict[str, float] = field(default_factory=dict)
+    relation_slope: float = 1.0
+    relation_intercept: float = 0.0
 
     def span_score(self, probability: float) -> float:
-        return 0.5 + 0.5 * math.tanh((self.slope * _log_odds(probability) + self.intercept) / 2)
+        return _probability(self.slope * _log_odds(probability) + self.intercept)
+
+    def relation_score(self, log_odds: float) -> float:
+        return _probability(self.relation_slope * _log_odds(_probability(log_odds)) + self.relation_intercept)
 
 
 def fit_line(probabilities: Sequence[float], correct: Sequence[bool]) -> tuple[float, float]:
@@ -49,6 +54,10 @@ def fit_temperature(logits: NDArray[np.floating], values: Sequence[int]) -> floa
     grid = np.geomspace(0.5, 8, 81)
     losses = [np.logaddexp.reduce(margins / temperature, axis=1).sum() for temperature in grid]
     return round(float(grid[np.argmin(losses)]), 4)
+
+
+def _probability(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)
 
 
 def _log_odds(probability: float) -> float:

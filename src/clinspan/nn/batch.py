@@ -29,6 +29,16 @@ class Batch:
 
 
 @dataclass(frozen=True)
+class PairTargets:
+    """The pairs of gold spans that could be related, as `clinspan.model.relations.Pairs` describes them."""
+
+    rows: Tensor  # [pairs]
+    bounds: Tensor  # [pairs, 3, 2]
+    cues: Tensor  # [pairs, cues]
+    related: Tensor  # [pairs, relations]: 1, 0, or unknown where their labels rule the relation out
+
+
+@dataclass(frozen=True)
 class Targets:
     """The gold annotation of a batch, for one scheme."""
 
@@ -36,7 +46,8 @@ class Targets:
     attribute_tags: Tensor  # [batch, tokens, attributes]
     spans: Tensor  # [spans, 3]: row, start, end
     span_values: Tensor  # [spans, attributes]
-    outside: Tensor  # [tags]: what a token tagged O may really be; more than O if some labels were not annotated
+    outside: Tensor  # [batch, tags]: what a token tagged O may really be; more than O if labels were not annotated
+    pairs: PairTargets | None = None
 
 
 def pad(arrays: Sequence[NDArray[Any]], value: int = 0) -> Tensor:

@@ -26,7 +26,7 @@ class ConditionalSoftmax(SchemeHeads):
         self.norm = nn.LayerNorm(width)
         self.previous = nn.Embedding(self.tags, config.tag_dimension)
         self.lstm = nn.LSTM(width + config.tag_dimension, config.hidden, batch_first=True)
-        self.attributes = nn.ModuleList(self._attributes)
+        self.attributes = nn.ModuleList(self.attribute_heads)
 
     def forward(self, states: Tensor) -> list[Tensor]:
         lstm = dict(self.lstm.named_parameters())
@@ -48,7 +48,7 @@ class ConditionalSoftmax(SchemeHeads):
     def _scores(self, outputs: Tensor) -> list[Tensor]:
         entities = self.linear(outputs).log_softmax(2)  # [batch, tokens, tags]
         conditioned = torch.cat([outputs, entities.exp()], 2)
-        return [entities, *(head.linear(conditioned) for head in self._attributes)]
+        return [entities, *(head.linear(conditioned) for head in self.attribute_heads)]
 
     def _log_likelihood(self, emissions: Tensor, allowed: Tensor, mask: Tensor) -> Tensor:
         return (emissions.masked_fill(~allowed, -torch.inf).logsumexp(2) * mask).sum(1)

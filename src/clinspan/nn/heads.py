@@ -1,4 +1,4 @@
-"""The heads of one scheme: entities, and each attribute."""
+"""The heads of one scheme: entities, each attribute, and relations."""
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,7 @@ from clinspan.model.recipe.tables import AttributeConfig
 from clinspan.model.tags import OUTSIDE, attribute_tags, tag_count
 from clinspan.nn.batch import UNKNOWN, Targets
 from clinspan.nn.crf import CRF
+from clinspan.nn.relations import RelationHead
 
 
 class AttributeHead(nn.Module):
@@ -59,23 +60,28 @@ class SchemeHeads(nn.Module):
         self.tags = tag_count(len(scheme.labels))
         self.weight = recipe.entities.weight * recipe.entities.sum_over
         self.linear = nn.Linear(width, self.tags)
-        self._attributes = [
+        self.attribute_heads = [
             AttributeHead(attribute_width, self.tags, attribute, recipe.attributes.of(attribute.name))
             for attribute in scheme.attributes
         ]
+        self.relations = (
+            RelationHead(width, scheme, recipe.relations) if recipe.relations and scheme.relations else None
+        )
 
     def forward(self, states: Tensor) -> list[Tensor]:
-        """[batch, tokens, tags] for the entities, then for each attribute. No gold tag can reach these."""
+        """[batch, tokens, width] for each of `names`. No gold tag can reach these."""
         raise NotImplementedError
 
     def loss(self, states: Tensor, targets: Targets, mask: Tensor) -> Tensor:
         """The weighted sum of the heads' negative log likelihoods, summed over the batch."""
-        emissions, *attribute_scores = self._training_scores(states, targets)
+        emissions, *others = self._training_scores(states, targets)
         allowed = allowed_tags(targets.entity_tags, self.tags)
-        allowed |= (targets.entity_tags == OUTSIDE).unsqueeze(2) & targets.outside
+        allowed |= (targets.entity_tags == OUTSIDE).unsqueeze(2) & targets.outside.unsqueeze(1)
         total = -self.weight * self._log_likelihood(emissions, allowed, mask).sum()
-        for index, (head, scores) in enumerate(zip(self._attributes, attribute_scores, strict=True)):
-            total = total + head.weight * head.loss(scores, targets, index, mask)
+        for index, head in enumerate(self.attribute_heads):
+            total = total + head.weight * head.loss(others[index], targets, index, mask)
+        if self.relations and targets.pairs:
+            total = total + self.relations.weight * self.relations.loss(others[-1], targets.pairs)
         return total
 
     def _training_scores(self, states: Tensor, targets: Targets) -> list[Tensor]:
@@ -89,10 +95,11 @@ class CRFHeads(SchemeHeads):
     def __init__(self, width: int, scheme: Scheme, recipe: Recipe) -> None:
         super().__init__(width, width, scheme, recipe)
         self.crf = CRF(self.tags)
-        self.attributes = nn.ModuleList(self._attributes)
+        self.attributes = nn.ModuleList(self.attribute_heads)
 
     def forward(self, states: Tensor) -> list[Tensor]:
-        return [self.linear(states), *(head.linear(states) for head in self._attributes)]
+        scores = [self.linear(states), *(head.linear(states) for head in self.attribute_heads)]
+        return [*scores, self.relations(states)] if self.relations else scores
 
     def _log_likelihood(self, emissions: Tensor, allowed: Tensor, mask: Tensor) -> Tensor:
         return self.crf.log_likelihood(emissions, allowed, mask)

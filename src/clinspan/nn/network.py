@@ -44,7 +44,7 @@ class Network(nn.Module):
         for name, config in recipe.embeddings.items():
             module = import_module(f"clinspan.nn.embeddings.{config.kind}")
             featurizers[name], embeddings[name] = module.create(config, words)
-        return FeatureStack(featurizers, recipe.windows), cls(recipe, schemes, embeddings)
+        return FeatureStack(featurizers, recipe), cls(recipe, schemes, embeddings)
 
     @classmethod
     def restore(cls, recipe: Recipe, schemes: Sequence[Scheme], features: FeatureStack, folder: Path) -> Network:

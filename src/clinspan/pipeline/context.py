@@ -13,6 +13,7 @@ from clinspan.model.features import FeatureStack
 from clinspan.model.recipe import Recipe
 from clinspan.text.alignment import token_range
 from clinspan.text.tokens import Tokens
+from clinspan.text.windows import Window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,9 @@ class Context:
     keep_spans: bool = False
     """Whether `entities` were given, and so are to be described but not changed."""
     scores: dict[str, Floats] = field(default_factory=dict)
-    """[tokens, tags] for each of the network's outputs."""
+    """[tokens, tags] for the entities and each attribute, by the names of the network's outputs."""
+    relation_vectors: list[tuple[Window, Floats]] = field(default_factory=list)
+    """Each window, with [its tokens, width] from the relation head."""
     entities: list[Entity] = field(default_factory=list)
     attribute_logits: dict[str, Floats] = field(default_factory=dict)
     """[entities, values] for each attribute, before calibration."""

@@ -13,6 +13,7 @@ from clinspan.pipeline.attributes import AttributeStage
 from clinspan.pipeline.context import Context, SchemeModel, Stage
 from clinspan.pipeline.entities import EntityStage
 from clinspan.pipeline.network import NetworkStage
+from clinspan.pipeline.relations import RelationStage
 
 
 class Pipeline:
@@ -21,6 +22,8 @@ class Pipeline:
     def __init__(self, model: SchemeModel) -> None:
         self.model = model
         self.stages: list[Stage] = [NetworkStage(model), EntityStage(model), AttributeStage(model)]
+        if model.scheme.relations:
+            self.stages.append(RelationStage(model))
 
     def __call__(self, document: Document, *, keep_spans: bool = False) -> Document:
         note = self.run(document, keep_spans=keep_spans)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from clinspan.text.tokens import BREAKS, Tokens
+from clinspan.text.tokens import BREAKS, PARAGRAPH_BREAK, WIDE_GAP, Tokens
 
 _HEADING_TOKENS = 7
 
@@ -110,12 +110,15 @@ def _headings(tokens: Tokens, starts: list[int]) -> dict[int, list[int]]:
         elif words[stop] == ":" or _is_title(tokens, start, start + stop):
             section = list(range(start, start + stop + (2 if words[stop] == ":" else 1)))
             governing[section[-1] + 1] = section
+        elif tokens.words[start - 1] == WIDE_GAP and words[0][0].isupper():
+            # In a flattened note this is as often an item as a title, so it does not displace the section.
+            governing[start + stop + 1] = [*section, *range(start, start + stop + 1)]
     return governing
 
 
 def _is_title(tokens: Tokens, start: int, end: int) -> bool:
     # Only after an empty line: elsewhere a short line in capitals is as likely a list's item, such as "COPD".
-    stands_apart = start == 0 or tokens.words[start - 1] == BREAKS[1]
+    stands_apart = start == 0 or tokens.words[start - 1] == PARAGRAPH_BREAK
     return stands_apart and tokens.words[start][0].isupper() and not any(map(str.isdigit, tokens.words[start:end]))
 
 

@@ -2,14 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 from random import Random
 
 from clinspan.core.document import Document, Entity
+from clinspan.core.errors import RecipeError
 from clinspan.core.scheme import Scheme
 from clinspan.model.recipe.tables import AugmentConfig
+from clinspan.training.editing import edit, join
+from clinspan.training.layouts import flatten, reorder, restyle
 
 _HEADING = re.compile(r"[A-Z][A-Za-z /&]{1,40}:|[A-Z][A-Z /&]{4,40}\n")
 _SHORT_NOTE = 500
@@ -25,6 +29,7 @@ class Augmenter:
                 if not scheme.status(entity) and not entity.fragments:
                     plain[entity.label].add(entity.text)
         self._plain = dict(plain)
+        self._terms = _read_terms(Path(config.term_file or ""), config.terms) if config.terms else {}
         self._mentions = {label: sorted(texts) for label, texts in plain.items()}
         self._names = {
             label: [text.lower() for text in texts if _is_name(text)] for label, texts in self._mentions.items()
@@ -35,14 +40,19 @@ class Augmenter:
         varied: list[Document] = []
         for document in documents:
             document = self._substitute(document, random)
+            for change, chance in (reorder, self._config.reorder), (restyle, self._config.restyle):
+                document = change(document, random) if _happens(chance, random) else document
             if varied and (separator := self._separator(varied[-1], document, random)):
-                document = _join(varied.pop(), document, separator)
+                document = join(varied.pop(), document, separator)
             varied.append(document)
-        return [self._retype(document, random) for document in varied]
+        retyped = [self._retype(document, random) for document in varied]
+        return [flatten(own, random) if _happens(self._config.flatten, random) else own for own in retyped]
 
     def _separator(self, first: Document, second: Document, random: Random) -> str | None:
         """What to join two notes with, if at all. That teaches where the reach of the first one's heading ends."""
         if len(first.text) >= _SHORT_NOTE or random.random() >= self._config.join:
+            return None
+        if (first.relations is None, first.unannotated) != (second.relations is None, second.unannotated):
             return None
         if _HEADING.match(second.text):
             return random.choice(("\n", "\n\n", "\n\n", " " if first.text.endswith(".") else "\n"))
@@ -54,13 +64,7 @@ class Augmenter:
         entities = document.entities
         if any(e.fragments for e in entities) or any(a.end > b.start for a, b in pairwise(entities)):
             return document
-        text, done, moved = "", 0, []
-        for entity in entities:
-            text += document.text[done : entity.start]
-            mention = self._mention(entity, random)
-            moved.append(replace(entity, start=len(text), end=len(text) + len(mention), text=mention))
-            text, done = text + mention, entity.end
-        return replace(document, text=text + document.text[done:], entities=moved)
+        return edit(document, [(entity.start, entity.end, self._mention(entity, random)) for entity in entities])
 
     def _mention(self, entity: Entity, random: Random) -> str:
         mention = entity.text
@@ -71,6 +75,10 @@ class Augmenter:
             head, middle, tail = random.choices(self._names[entity.label], k=3)
             name = head[: random.randint(2, 4)] + middle[2 : random.randint(2, 5)] + tail[-random.randint(3, 5) :]
             mention = name.capitalize() if mention[0].isupper() else name
+        elif _happens(self._config.terms.get(entity.label, 0), random):
+            term = random.choice(self._terms[entity.label])
+            shouted = mention.isupper() and len(mention) > 5  # a shorter one is an abbreviation
+            mention = term.upper() if shouted else term[0].upper() + term[1:] if mention[0].isupper() else term
         elif random.random() < self._config.swap:
             mention = random.choice(self._mentions[entity.label])
         return mention.upper() if random.random() < self._config.recase / 6 else mention
@@ -88,19 +96,24 @@ class Augmenter:
         return replace(document, text=text, entities=entities)
 
 
+def _happens(chance: float, random: Random) -> bool:
+    """A variation that is off draws no number, so that adding a kind does not change the course of stored runs."""
+    return chance > 0 and random.random() < chance
+
+
+def _read_terms(path: Path, labels: Iterable[str]) -> dict[str, list[str]]:
+    terms: dict[str, list[str]] = {label: [] for label in labels}
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except (OSError, UnicodeError):
+        raise RecipeError(f"augment.term_file: {path} cannot be read as UTF-8 text") from None
+    for label, _, term in (line.partition("\t") for line in lines):
+        if label in terms and term.strip():
+            terms[label].append(term.strip())
+    if lacking := [label for label, own in terms.items() if not own]:
+        raise RecipeError(f"augment.term_file: no line of {path} has the label '{lacking[0]}', a tab and a term")
+    return terms
+
+
 def _is_name(mention: str) -> bool:
     return len(mention) > 6 and mention.isalpha()
-
-
-def _join(first: Document, second: Document, separator: str) -> Document:
-    shift = len(first.text) + len(separator)
-    moved = [
-        replace(
-            entity,
-            start=entity.start + shift,
-            end=entity.end + shift,
-            fragments=[(start + shift, end + shift) for start, end in entity.fragments or ()] or None,
-        )
-        for entity in second.entities
-    ]
-    return replace(first, text=first.text + separator + second.text, entities=[*first.entities, *moved])

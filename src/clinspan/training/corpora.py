@@ -1,16 +1,16 @@
 """The user's annotated files, made ready for training, with a report of what cannot be learned from them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
 
 from clinspan.core.document import Document, Entity
 from clinspan.core.errors import InputError, RecipeError, suggest
-from clinspan.core.scheme import Scheme
+from clinspan.core.scheme import RelationType, Scheme
 from clinspan.model.recipe import Recipe
 from clinspan.text.alignment import flatten, token_range
-from clinspan.text.tokens import tokenize
+from clinspan.text.tokens import Rules, tokenize
 from clinspan.training.tasks import Corpus
 
 _FEW = 20
@@ -28,12 +28,16 @@ def prepare_corpus(
         if attribute not in (*used, *conventions.defaults):
             raise RecipeError(f"schemes.{name}: the corpus has no attribute '{attribute}'; {suggest(attribute, used)}")
     train, dev = ([conventions.apply(document) for document in split] for split in (train, dev))
-    for line in inspect(train):
+    for line in inspect(train, recipe.tokens.rules):
         say(f"{name}: {line}")
     if misplaced := sum(not document.holds(entity) for document in dev for entity in document.entities):
         say(f"{name}: dev spans whose offsets miss their text are left out: {misplaced}")
     train, dev = ([_placed(document) for document in split if document.text.strip()] for split in (train, dev))
     scheme = conventions.scheme(name, train)
+    if recipe.relations:
+        scheme = replace(scheme, relations=_relation_types(train, lambda line: say(f"{name}: {line}")))
+    elif any(document.relations for document in train):
+        say(f"{name}: the relations are not learned, since the recipe has no [relations] table")
     if not scheme.labels:
         raise InputError(f"the training data of the scheme '{name}' has no usable spans")
     for label in conventions.labels or ():
@@ -49,12 +53,12 @@ def prepare_corpus(
     return Corpus(scheme, train, dev)
 
 
-def inspect(documents: Sequence[Document]) -> list[str]:
+def inspect(documents: Sequence[Document], rules: Rules = 1) -> list[str]:
     """One line for each kind of fault in the spans. They give ids and offsets, never text."""
     missing, cutting, overlapped, broken = [], [], [], []
     counts: Counter[str] = Counter()
     for document in documents:
-        tokens = tokenize(document.text)
+        tokens = tokenize(document.text, rules)
         placed = []
         for entity in document.entities:
             covered = token_range(tokens, entity.start, entity.end)
@@ -87,6 +91,21 @@ def inspect(documents: Sequence[Document]) -> list[str]:
     if rare := [f"{label} ({count})" for label, count in sorted(counts.items()) if count < _FEW]:
         lines.append(f"labels with few examples (under {_FEW}) will be learned poorly: {', '.join(rare)}")
     return lines
+
+
+def _relation_types(documents: Sequence[Document], say: Callable[[str], None]) -> tuple[RelationType, ...]:
+    pairs: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    loose = 0
+    for document in documents:
+        labels = {(entity.start, entity.end): entity.label for entity in document.entities}
+        for relation in document.relations or ():
+            if relation.head in labels and relation.child in labels:
+                pairs[relation.label].add((labels[relation.head], labels[relation.child]))
+            else:
+                loose += 1
+    if loose:
+        say(f"relations whose head or child is no span are left out: {loose}")
+    return tuple(RelationType(name, tuple(sorted(own))) for name, own in sorted(pairs.items()))
 
 
 def _where(document: Document, entity: Entity) -> str:

@@ -1,5 +1,6 @@
 """Annotated documents to windows with their gold tags, and those to batches."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -8,14 +9,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from clinspan.core.document import Document
+from clinspan.core.document import Document, Entity
 from clinspan.core.scheme import Scheme
 from clinspan.model.features import FeatureStack
 from clinspan.model.recipe.tables import AttributeConfig
+from clinspan.model.relations import Pairing, Pairs
 from clinspan.model.tags import Span, attribute_tags, positions, tag_count, to_tags
-from clinspan.nn.batch import UNKNOWN, Batch, Targets, pad
+from clinspan.nn.batch import UNKNOWN, Batch, PairTargets, Targets, pad
 from clinspan.text.alignment import flatten
-from clinspan.text.tokens import tokenize
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,16 @@ class Example:
     attribute_tags: NDArray[np.int64]  # [tokens, attributes]
     spans: list[tuple[int, int]]
     span_values: list[list[int]]  # [spans, attributes]
+    unannotated: Sequence[str]
+    pairs: Pairs | None
+    """None where the document's relations are not annotated."""
+    related: NDArray[np.int64] | None  # [pairs, relations]
 
 
 def make_examples(
     document: Document, scheme: Scheme, features: FeatureStack, config: AttributeConfig
 ) -> Iterator[Example]:
-    tokens = tokenize(document.text)
+    tokens = features.tokenize(document.text)
     placed = flatten(tokens, document.entities)
     spans = [Span(covered.start, covered.stop, scheme.labels.index(entity.label)) for covered, entity in placed]
     entity_tags = to_tags(spans, len(tokens))
@@ -47,7 +52,18 @@ def make_examples(
             elif entity.label in attribute.labels:
                 value_tags[covered, column] = UNKNOWN
     starts, ends = np.array([span[:2] for span in spans], np.int64).reshape(-1, 2).T
+    pairing = Pairing(scheme) if scheme.relations and document.relations is not None else None
+    if pairing:
+        span_table = pairing.table([covered for covered, _ in placed], [entity.label for _, entity in placed])
+        gold = _gold_relations(document, [entity for _, entity in placed], scheme)
     for window in features.windows(tokens):
+        pairs = related = None
+        if pairing:
+            pairs = pairing(tokens.words, span_table, window)
+            related = np.where(pairs.allowed, 0, UNKNOWN)
+            for row, (head, child) in enumerate(pairs.spans.tolist()):
+                for kind in gold.get((head, child), ()):
+                    related[row, kind] = 1
         core, indices = window.core, window.indices
         shift = window.core_slice.start - core.start
         known = np.zeros(len(indices), bool)
@@ -66,7 +82,21 @@ def make_examples(
             attribute_tags=np.where(known[:, None], value_tags[indices], UNKNOWN),
             spans=[(spans[row].start + shift, spans[row].end + shift) for row in inside],
             span_values=values[inside].tolist(),
+            unannotated=document.unannotated,
+            pairs=pairs,
+            related=related,
         )
+
+
+def _gold_relations(document: Document, learned: Sequence[Entity], scheme: Scheme) -> dict[tuple[int, int], list[int]]:
+    """From the places of a head and a child among the learned spans, to the kinds of relation between them."""
+    places = {(entity.start, entity.end): place for place, entity in enumerate(learned)}
+    kinds = {relation.name: kind for kind, relation in enumerate(scheme.relations)}
+    gold = defaultdict(list)
+    for relation in document.relations or ():
+        if relation.head in places and relation.child in places and relation.label in kinds:
+            gold[places[relation.head], places[relation.child]].append(kinds[relation.label])
+    return gold
 
 
 def make_batches(examples: Sequence[Example], batch_size: int, random: Random) -> list[list[Example]]:
@@ -90,12 +120,24 @@ def collate_targets(
 ) -> Targets:
     spans = [(row, *span) for row, example in enumerate(examples) for span in example.spans]
     values = [row for example in examples for row in example.span_values]
-    outside = torch.ones(tag_count(len(scheme.labels)), dtype=torch.bool)
-    outside[1:] = torch.tensor([label in unannotated for label in scheme.labels]).repeat_interleave(4)
+    unknown = [[label in unannotated or label in own.unannotated for label in scheme.labels] for own in examples]
+    outside = torch.ones(len(examples), tag_count(len(scheme.labels)), dtype=torch.bool)
+    outside[:, 1:] = torch.tensor(unknown).repeat_interleave(4, 1)
     return Targets(
         entity_tags=pad([example.entity_tags for example in examples], UNKNOWN).to(device),
         attribute_tags=pad([example.attribute_tags for example in examples], UNKNOWN).to(device),
         spans=torch.tensor(spans, dtype=torch.long, device=device).reshape(len(spans), 3),
         span_values=torch.tensor(values, dtype=torch.long, device=device).reshape(len(spans), len(scheme.attributes)),
         outside=outside.to(device),
+        pairs=_collate_pairs(examples, device),
     )
+
+
+def _collate_pairs(examples: Sequence[Example], device: torch.device) -> PairTargets | None:
+    each = [
+        (np.full(len(example.related), row), example.pairs.bounds, example.pairs.cues, example.related)
+        for row, example in enumerate(examples)
+        if example.pairs is not None and example.related is not None
+    ]
+    columns = [torch.from_numpy(np.concatenate(column)).to(device) for column in zip(*each, strict=True)]
+    return PairTargets(*columns) if columns else None

@@ -18,6 +18,7 @@ from clinspan.core.errors import RecipeError
 from clinspan.core.resources import shipped
 from clinspan.core.scheme import Scheme
 from clinspan.io.reading import read_documents
+from clinspan.model.backend import RELATIONS
 from clinspan.model.bundle import Bundle, Manifest
 from clinspan.model.features import FeatureStack
 from clinspan.model.recipe import Recipe, load_recipe
@@ -27,7 +28,7 @@ from clinspan.nn.storage import load_network
 from clinspan.training.examples import Example, collate, collate_targets, make_batches, make_examples
 from clinspan.training.tasks import Corpus, Step, Supervised, Task, encode
 
-_ARCHITECTURE = ("embeddings", "encoder", "entities", "attributes")
+_ARCHITECTURE = ("embeddings", "encoder", "entities", "attributes", "relations")
 _TEMPERATURE = 2.0
 _REHEARSALS_A_STEP = 0.5
 _PROBE_BATCHES = 24
@@ -125,12 +126,16 @@ class _Keeper:
             before = encode(self.original.to(states.device), batch)[batch.mask]  # [tokens, width]
         total = states.new_zeros(())
         for index in schemes:
-            pairs = zip(
+            outputs = zip(
+                self.original.scheme_heads[index].names,
                 self.network.scheme_heads[index](states[batch.mask][None]),
                 self.original.scheme_heads[index](before[None]),
                 strict=True,
             )
-            for now, then in pairs:
+            for name, now, then in outputs:
+                if name == RELATIONS:  # vectors, not scores
+                    total = total + functional.mse_loss(now, then)
+                    continue
                 now, then = (functional.log_softmax(scores[0] / _TEMPERATURE, 1) for scores in (now, then))
                 total = total + functional.kl_div(now, then, reduction="batchmean", log_target=True)
         return total * _TEMPERATURE**2
@@ -141,7 +146,7 @@ class _Rehearsed:
 
     def __init__(self, task: Task, keeper: _Keeper, features: FeatureStack, recipe: Recipe) -> None:
         self._task, self._keeper, self._features, self._batch_size = task, keeper, features, recipe.training.batch_size
-        notes = [Document(note.text) for note in read_documents([shipped("corpus")])]
+        notes = [Document(note.text) for note in read_documents([shipped("corpus") / "prose"])]
         unlabelled = Scheme("", ())
         self._windows = [e for note in notes for e in make_examples(note, unlabelled, features, recipe.attributes)]
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from clinspan.core.atomic import replacing
 from clinspan.core.document import Document
-from clinspan.evaluation.reliability import span_outcomes
-from clinspan.evaluation.report import Pair, headline
+from clinspan.evaluation.reliability import Outcomes, relation_outcomes, span_outcomes
+from clinspan.evaluation.report import Pair, annotated_part, headline
 from clinspan.model.bundle import Bundle, Manifest
 from clinspan.model.calibration import Calibration, fit_line, fit_temperature
 from clinspan.model.features import FeatureStack
@@ -51,12 +51,11 @@ def _predict(pipeline: Pipeline, corpus: Corpus) -> list[Pair]:
         tagged = pipeline(Document(gold.text))
         return replace(tagged, entities=[e for e in tagged.entities if e.label not in corpus.unannotated])
 
-    return [(gold, found(gold)) for gold in corpus.dev]
+    return [annotated_part((gold, found(gold))) for gold in corpus.dev]
 
 
 def _calibrate(pipeline: Pipeline, pairs: Sequence[Pair]) -> Calibration:
-    outcomes = span_outcomes(pairs)
-    slope, intercept = fit_line([score for score, _ in outcomes], [right for _, right in outcomes])
+    slope, intercept = _fit(span_outcomes(pairs))
     attributes = pipeline.model.scheme.attributes
     entities = [entity for gold, _ in pairs for entity in gold.entities]
     logits = [pipeline.run(gold, keep_spans=True).attribute_logits for gold, _ in pairs if attributes and gold.entities]
@@ -67,4 +66,8 @@ def _calibrate(pipeline: Pipeline, pairs: Sequence[Pair]) -> Calibration:
         temperatures[attribute.name] = fit_temperature(
             np.concatenate([each[attribute.name] for each in logits])[rows], values
         )
-    return Calibration(slope, intercept, temperatures)
+    return Calibration(slope, intercept, temperatures, *_fit(relation_outcomes(pairs)))
+
+
+def _fit(outcomes: Outcomes) -> tuple[float, float]:
+    return fit_line([score for score, _ in outcomes], [right for _, right in outcomes])

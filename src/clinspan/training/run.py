@@ -14,6 +14,7 @@ from clinspan.core.document import Document
 from clinspan.core.errors import InputError, RecipeError, suggest
 from clinspan.core.scheme import Scheme
 from clinspan.model.bundle import MANIFEST, Bundle, Manifest
+from clinspan.model.features import FeatureStack
 from clinspan.model.recipe import Recipe
 from clinspan.nn.cache import caching
 from clinspan.nn.network import Network
@@ -25,6 +26,7 @@ from clinspan.training.finishing import dev_scores, finish
 from clinspan.training.loop import fit
 from clinspan.training.monitor import Monitor
 from clinspan.training.tasks import Corpus, Supervised, Task
+from clinspan.training.warm_start import warm_start
 
 
 @dataclass
@@ -44,14 +46,17 @@ def train(
     monitor: Monitor,
     base: Bundle | None = None,
     cache: Path | None = None,
+    start: Bundle | None = None,
 ) -> Manifest:
-    """Train a model, or fine-tune `base`. The first scheme in `data` becomes the default.
+    """Train a model, from scratch or from the weights of `start`, or fine-tune `base`.
+
+    The first scheme in `data` becomes the default.
 
     The run's state lies in `OUTPUT.partial` until it ends, and the same call resumes it. So do the vectors of frozen
     embeddings, unless `cache` names a folder for them, which runs may share and the caller must remove.
     """
     output = output.resolve()
-    _check_output(output, base)
+    _check_output(output, base or start)
     device = _device(recipe.training.device)
     corpora = [prepare_corpus(name, own.train, own.dev, recipe, monitor.say) for name, own in data.items()]
     check_attributes(recipe, [corpus.scheme for corpus in corpora])
@@ -59,10 +64,7 @@ def train(
     tasks: list[Task]
     if base is None:
         schemes = [corpus.scheme for corpus in corpora]
-        words = Counter(
-            word for corpus in corpora for document in corpus.train for word in tokenize(document.text).words
-        )
-        features, network = Network.create(recipe, schemes, words)
+        features, network = warm_start(start, recipe, schemes) if start else _create(recipe, corpora)
         tasks = [Supervised(corpus, index, network, features, recipe) for index, corpus in enumerate(corpora)]
     else:
         features, network, schemes, corpora, tasks = extend(base, corpora, recipe)
@@ -79,7 +81,7 @@ def train(
         return {f"{name} {measure}": value for name, own in scores.items() for measure, value in own.items()}
 
     partial = output.with_name(f"{output.name}.partial")
-    checkpoints = Checkpoints(partial, _fingerprint(recipe, corpora, base), network.to(device))
+    checkpoints = Checkpoints(partial, _fingerprint(recipe, corpora, base or start), network.to(device))
     resumed = any(partial.glob("*.safetensors"))
     with monitor, caching(network, recipe, cache or partial) as cached:
         started = time.process_time()
@@ -95,16 +97,24 @@ def train(
         "frozen_embedding_cpu_seconds": round(embedding_seconds, 1),
         "resumed": resumed,
     }
-    if base:
-        manifest.training["base"] = base.fingerprint
+    if origin := base or start:
+        manifest.training["base"] = origin.fingerprint
     manifest = finish(network, features, manifest, corpora, output)
     checkpoints.remove()
     return manifest
 
 
+def _create(recipe: Recipe, corpora: Sequence[Corpus]) -> tuple[FeatureStack, Network]:
+    texts = (document.text for corpus in corpora for document in corpus.train)
+    words = Counter(word for text in texts for word in tokenize(text, recipe.tokens.rules).words)
+    return Network.create(recipe, [corpus.scheme for corpus in corpora], words)
+
+
 def _check_output(output: Path, base: Bundle | None) -> None:
     if base and output == base.folder.resolve():
-        raise InputError(f"{output} is the model being fine-tuned, which is never overwritten: name another output")
+        raise InputError(
+            f"{output} is the model that training starts from, which is never overwritten: name another output"
+        )
     if not output.exists():
         return
     files = {path.relative_to(output).as_posix() for path in output.rglob("*") if not path.is_dir()}
@@ -146,4 +156,7 @@ def _fingerprint(recipe: Recipe, corpora: Sequence[Corpus], base: Bundle | None)
         for document in (*corpus.train, *corpus.dev):
             spans = [(entity.start, entity.end, entity.label, entity.attributes) for entity in document.entities]
             digest.update(json.dumps([corpus.scheme.name, document.text, spans]).encode())
+            if recipe.relations or document.unannotated:
+                relations = [(relation.label, relation.head, relation.child) for relation in document.relations or ()]
+                digest.update(json.dumps([document.relations is None, relations, document.unannotated]).encode())
     return digest.hexdigest()

@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinspan.model.recipe import Recipe
-from clinspan.model.recipe.tables import WindowConfig
 from clinspan.text.tokens import Tokens, tokenize
 from clinspan.text.windows import Window, cut_windows
 
@@ -34,9 +33,9 @@ class Featurizer(Protocol):
 class FeatureStack:
     """The featurizers of a recipe's embeddings. An array's key is `EMBEDDING.ARRAY`."""
 
-    def __init__(self, featurizers: Mapping[str, Featurizer], windows: WindowConfig) -> None:
+    def __init__(self, featurizers: Mapping[str, Featurizer], recipe: Recipe) -> None:
         self.featurizers = dict(featurizers)
-        self._windows = windows
+        self._windows, self._rules = recipe.windows, recipe.tokens.rules
 
     @classmethod
     def load(cls, recipe: Recipe, folder: Path) -> FeatureStack:
@@ -44,7 +43,7 @@ class FeatureStack:
             name: import_module(f"{__name__}.{config.kind}").load(config, folder / name)
             for name, config in recipe.embeddings.items()
         }
-        return cls(featurizers, recipe.windows)
+        return cls(featurizers, recipe)
 
     def save(self, folder: Path) -> None:
         for name, featurizer in self.featurizers.items():
@@ -56,7 +55,7 @@ class FeatureStack:
         return each[0] if len(each) == 1 else list(map(max, *each))
 
     def tokenize(self, text: str) -> Tokens:
-        return tokenize(text)
+        return tokenize(text, self._rules)
 
     def windows(self, tokens: Tokens) -> Iterator[Window]:
         return cut_windows(tokens, self.sizes(tokens.words), **dict(self._windows))

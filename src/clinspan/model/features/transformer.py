@@ -10,11 +10,11 @@ from tokenizers import Tokenizer
 
 from clinspan.model.features import Features
 from clinspan.model.recipe.embeddings import TransformerConfig
-from clinspan.text.tokens import LINE_BREAK, PARAGRAPH_BREAK
+from clinspan.text.tokens import GAP, LINE_BREAK, PARAGRAPH_BREAK, TAB, WIDE_GAP
 
 CASES = 5
 # Tokenizers drop white space, so a break is spelt as a mark that every vocabulary has and notes seldom use.
-_SPELLINGS = {LINE_BREAK: "\u00b6", PARAGRAPH_BREAK: "\u00a7"}
+_SPELLINGS = {LINE_BREAK: "\u00b6", PARAGRAPH_BREAK: "\u00a7", GAP: "\u00a6", WIDE_GAP: "\u00a4", TAB: "\u00ac"}
 # A longer word is read by its two ends: it stays one token, and cannot fill a window alone.
 _MAX_PIECES = 12
 _MAX_LETTERS = 64

@@ -21,6 +21,8 @@ class Conventions(Table):
     """The labels to keep; by default all."""
     attributes: list[str] | None = None
     """The attributes to keep; by default all."""
+    relations: list[str] | None = None
+    """The relations to keep; by default all."""
     values: dict[str, dict[str, str]] = {}
     """For each attribute its values, old to new; "*" stands for all the others."""
     defaults: dict[str, str] = {}
@@ -34,7 +36,12 @@ class Conventions(Table):
 
     def apply(self, document: Document) -> Document:
         entities = map(self._restate, document.entities)
-        return replace(document, entities=[e for e in entities if self.labels is None or e.label in self.labels])
+        return replace(
+            document,
+            entities=[e for e in entities if self.labels is None or e.label in self.labels],
+            relations=document.relations
+            and [r for r in document.relations if self.relations is None or r.label in self.relations],
+        )
 
     def scheme(self, name: str, documents: Iterable[Document]) -> Scheme:
         """The scheme of documents that these conventions have been applied to."""

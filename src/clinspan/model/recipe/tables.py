@@ -15,6 +15,7 @@ from pydantic import (
 from clinspan.model.recipe.base import Share, Table
 from clinspan.model.recipe.conventions import Conventions
 from clinspan.model.recipe.embeddings import EmbeddingConfig
+from clinspan.text.tokens import Rules
 
 
 class EncoderConfig(Table):
@@ -72,6 +73,18 @@ class AttributeConfig(Table):
         return self
 
 
+class RelationConfig(Table):
+    width: PositiveInt = 80
+    """The size of a token's vector as a child, as a head, and between the two."""
+    hidden: PositiveInt = 128
+    weight: NonNegativeFloat = 1.0
+
+
+class TokenConfig(Table):
+    rules: Rules = 1
+    """The version of the rules in `clinspan.text.tokens`."""
+
+
 class WindowConfig(Table):
     size: int = Field(default=256, ge=32)
     """In word pieces where a transformer is stacked, else in tokens."""
@@ -105,13 +118,25 @@ class TrainingConfig(Table):
 
 
 class AugmentConfig(Table):
-    """Each is a chance: for a document in an epoch, or for `swap` and `invent`, for an entity."""
+    """Each is a chance: for a document in an epoch, or for `swap`, `invent` and `terms`, for an entity."""
 
     recase: Share = 0.0
     rewrap: Share = 0.0
     join: Share = 0.0
     swap: Share = 0.0
     invent: dict[str, Share] = {}
+    terms: dict[str, Share] = {}
+    term_file: str | None = None
+    """The terms to swap in: a label, a tab and a term on each line."""
+    flatten: Share = 0.0
+    restyle: Share = 0.0
+    reorder: Share = 0.0
+
+    @model_validator(mode="after")
+    def _terms_have_a_file(self) -> Self:
+        if self.terms and self.term_file is None:
+            raise ValueError("'terms' needs a 'term_file'")
+        return self
 
 
 class Recipe(Table):
@@ -119,6 +144,9 @@ class Recipe(Table):
     encoder: EncoderConfig = Field(default_factory=EncoderConfig)
     entities: EntityConfig = Field(default_factory=EntityConfig)
     attributes: AttributeConfig = Field(default_factory=AttributeConfig)
+    relations: RelationConfig | None = None
+    """With this table, even an empty one, a scheme whose documents have relations learns them."""
+    tokens: TokenConfig = Field(default_factory=TokenConfig)
     windows: WindowConfig = Field(default_factory=WindowConfig)
     training: TrainingConfig = Field(default_factory=TrainingConfig)
     augment: AugmentConfig = Field(default_factory=AugmentConfig)
@@ -143,6 +171,8 @@ class Recipe(Table):
             raise ValueError(
                 "entities.head 'conditional-softmax' needs attributes.head 'softmax' without attributes.teacher_forcing"
             )
+        if self.entities.head == "conditional-softmax" and self.relations:
+            raise ValueError("'relations' needs entities.head 'crf'")
         return self
 
     def conventions(self, scheme: str) -> Conventions:
