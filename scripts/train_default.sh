@@ -1,22 +1,41 @@
 #!/usr/bin/env bash
-# Trains the model that ships in the package. Run it again to resume.
-# usage: scripts/train_default.sh DATA OUTPUT
+# Trains the model that ships in the package, in stages. Run it again to resume.
+# usage: scripts/train_default.sh DATA WORK [LAST_STAGE]
+# Each stage's model is WORK/stage-N, and the last one is shipped. WORK also gets the eye clinic's text.
 set -euo pipefail
-data=${1:?the folder of corpora}
-output=${2:?the model folder to write}
-root=$(dirname "$0")/..
-ncbi=$data/ncbi-disease/pubtator
-corpora=(
-  --train "clinical=$data/notes/train.jsonl" --train "clinical=$root/corpus" --dev "clinical=$data/notes/dev.jsonl"
-  --train "case-report=$data/maccrobat/train" --dev "case-report=$data/maccrobat/dev"
-  --train "disease=$ncbi/NCBItrainset_corpus.txt" --dev "disease=$ncbi/NCBIdevelopset_corpus.txt"
-)
+data=$(realpath "${1:?the folder of corpora}")
+work=${2:?a folder for the stages}
+last=${3:-99}
+root=$(realpath "$(dirname "$0")/..")
+export OMP_NUM_THREADS=1
 
-[[ -d $output.first ]] || clinspan train "$root/recipes/default.toml" "${corpora[@]}" -o "$output.first" --set export=torch
+python "$root/scripts/prepare_data.py" "$data" "$work"
+cd "$work"
+# The start is the model of this commit, whose own script trained it from all-MiniLM-L6-v2.
+[[ -d stage-0 ]] || git -C "$root" archive --prefix=stage-0/ dab32d3:src/clinspan/models/default | tar -x
 
-# A short, gentle pass over a sample, in which the notes that show where a cue's reach ends weigh more.
-for _ in {1..8}; do corpora+=(--train "clinical=$root/corpus/contrasts.jsonl"); done
-clinspan train --model "$output.first" "${corpora[@]}" -o "$output" --set export=int8 --set epochs=1 \
-  --set training.batch_size=1024 --set training.transformer_learning_rate=5e-5 --set training.learning_rate=4e-4 \
-  --set augment.join=0.4 --set augment.swap=0.08 \
-  --set schemes.clinical.share=0.35 --set schemes.case-report.share=0.35 --set schemes.disease.share=0.2
+stage() {
+  local number=$1
+  shift
+  [[ -d stage-$number ]] || ((number > last)) || clinspan train "$root/recipes/default.toml" \
+    --model "stage-$((number - 1))" -o "stage-$number" --set "training.seed=$number" \
+    --set augment.term_file=terms.tsv --set 'augment.terms={problem=0.06, medication=0.12, test=0.03, procedure=0.04}' \
+    --train clinical=notes.jsonl --train "clinical=$root/corpus/prose" \
+    --dev "clinical=$data/facts/dev.jsonl" --dev "clinical=$data/facts/ehr-dev.jsonl" \
+    --train "case-report=$data/maccrobat/train" --dev "case-report=$data/maccrobat/dev" \
+    --train "disease=$data/ncbi-disease/pubtator/NCBItrainset_corpus.txt" \
+    --dev "disease=$data/ncbi-disease/pubtator/NCBIdevelopset_corpus.txt" "$@"
+}
+
+# Sets `exports` to the flags for the notes of the parts that match $1, each $2 times over, which is their weight.
+weigh_exports() {
+  exports=()
+  for path in "$root"/corpus/exports/*-$1.jsonl eye-clinic-$1.jsonl; do
+    for _ in $(seq "$2"); do exports+=(--train "clinical=$path"); done
+  done
+}
+
+# The new tokens and heads settle in, on a sample.
+weigh_exports 1 2
+stage 1 "${exports[@]}" --set export=torch --set epochs=1 --set training.decay=0.1 \
+  --set schemes.clinical.share=0.5 --set schemes.case-report.share=0.4 --set schemes.disease.share=0.3
