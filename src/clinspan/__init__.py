@@ -7,6 +7,7 @@ from clinspan.core.document import Document, Entity
 from clinspan.core.errors import ClinspanError
 from clinspan.core.facts import Code, Relation, Section, Value
 from clinspan.core.version import __version__
+from clinspan.views import hooks as _hooks
 
 if TYPE_CHECKING:
     from clinspan.integrations.frames import tag_frame
@@ -25,6 +26,8 @@ __all__ = [
     "load",
     "tag_frame",
 ]
+
+_hooks.install()
 
 # Imported on first use, so that a command such as `clinspan --help` does not wait for the libraries behind them.
 _LAZY = {

@@ -1,4 +1,5 @@
 import csv
+import json
 import subprocess
 import sys
 from random import Random
@@ -7,7 +8,8 @@ import pytest
 from helpers import annotate, read_jsonl, write_jsonl
 
 from clinspan import Document, Entity
-from clinspan.io.formats import FORMATS
+from clinspan.io.formats import FACTS, FORMATS
+from clinspan.io.writing import _LOSSES
 
 OUTPUTS = {
     "json": "a.json",
@@ -97,6 +99,22 @@ def test_a_corpus_of_another_scheme_is_not_all_present(cli, tmp_path):
     result = cli("convert", write_jsonl(tmp_path / "a.jsonl", [document]), "-o", tmp_path / "a.csv")
     assert present(tmp_path / "a.csv") == ["false", "false", "true"]
     assert "not known to deny a mention: doubt;" in result.err
+
+
+@pytest.mark.parametrize("name", [name for name, entry in FORMATS.items() if entry.reads and entry.holds is not None])
+def test_facts_that_a_format_cannot_hold_are_counted(cli, put, tmp_path, name):
+    drug = {"start": 0, "end": 5, "label": "medication", "codes": [{"system": "RxNorm", "code": "4603"}]}
+    dose = {"start": 6, "end": 11, "label": "dosage", "value": {"number": 40}, "section": "plan", "source": "rule"}
+    facts = {
+        "relations": [{"label": "dosage", "head": [0, 5], "child": [6, 11]}],
+        "sections": [{"start": 0, "end": 11}],
+    }
+    notes = put("in.jsonl", json.dumps({"id": 1, "text": "Lasix 40 mg", "entities": [drug, dose]} | facts))
+    result = cli("convert", notes, "-o", tmp_path / "out", "--to", name)
+    assert result.status == 0
+    for part in FACTS - FORMATS[name].holds:
+        assert f"cannot hold {_LOSSES[part]}: 1 left out" in result.err
+    assert ("cannot hold relations" in result.err) == ("relations" not in FORMATS[name].holds)
 
 
 def test_bad_records_give_status_1_and_the_rest_is_written(cli, notes, put, tmp_path):

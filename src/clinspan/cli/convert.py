@@ -60,7 +60,7 @@ def convert(
         messages.notice("the input has no documents")
     if entry.needs_scheme:
         _require_columns(sample, keep_columns or ())
-        documents, chosen = _with_scheme(sample, documents, model, scheme, messages)
+        documents, chosen = _with_scheme(sample, documents, model, scheme)
     else:
         documents, chosen = chain(sample, documents), None
     writing = WriteOptions(format=to, scheme=chosen, keep_columns=tuple(keep_columns or ()), notice=messages.notice)
@@ -78,36 +78,20 @@ def _require_columns(sample: list[Document], columns: Iterable[str]) -> None:
 
 
 def _with_scheme(
-    sample: list[Document], documents: Iterator[Document], model: Path | None, name: str | None, messages: Messages
+    sample: list[Document], documents: Iterator[Document], model: Path | None, name: str | None
 ) -> tuple[Iterator[Document], Scheme]:
     """The scheme that is named, or the model's first that fits, or else one that is drawn from the annotations."""
-    from clinspan.io.status import with_known_absences
     from clinspan.model.bundle import read_manifest
 
     manifest = read_manifest(model) if model else read_manifest()
     entities = [entity for document in sample for entity in document.entities]
     for scheme in [manifest.scheme(name), *manifest.schemes]:
         if name or all(entity.label in scheme.labels and _has_values(scheme, entity) for entity in entities):
-            return _checking(chain(sample, documents), scheme, messages), scheme
+            return chain(sample, documents), scheme
     everything = [*sample, *documents]
-    scheme, unjudged = with_known_absences(Scheme.of("custom", everything))
-    if unjudged:
-        messages.notice(
-            f"these attributes, or some of their values, are not known to deny a mention: {', '.join(unjudged)}; "
-            "--model names a model whose scheme knows them"
-        )
-    return iter(everything), scheme
+    return iter(everything), Scheme.of("custom", everything)
 
 
 def _has_values(scheme: Scheme, entity: Entity) -> bool:
     values = {attribute.name: attribute.values for attribute in scheme.attributes}
     return all(value in values.get(name, ()) for name, value in entity.attributes.items())
-
-
-def _checking(documents: Iterable[Document], scheme: Scheme, messages: Messages) -> Iterator[Document]:
-    foreign = 0
-    for document in documents:
-        foreign += sum(not _has_values(scheme, entity) for entity in document.entities)
-        yield document
-    if foreign:
-        messages.notice(f"mentions with values that the scheme '{scheme.name}' lacks may pass for present: {foreign:,}")

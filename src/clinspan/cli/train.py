@@ -85,6 +85,15 @@ def train(
         raise InputError(f"some paths name the scheme '{scheme}' and some imply it: write {scheme}= before all of them")
     named = {name or scheme: splits for name, splits in data.items()}
     manifest = run.train(recipe, named, output, Monitor(Console(stderr=True)), base, start=start)
+    for own in manifest.schemes:
+        if notice := own.unknown_values():
+            say(f"{own.name}: {notice}")
+        for attribute in own.attributes:
+            if len(attribute.values) == 1 and own.default(attribute.name) is None:
+                say(
+                    f"{own.name}: the corpus has only {attribute.name}={attribute.values[0]}, so every span gets it; "
+                    f"give the other spans a value with --set schemes.{own.name}.defaults.{attribute.name}=VALUE"
+                )
     for name, scores in manifest.scores.items():
         listed = ", ".join(f"{measure} {value:.1f}" for measure, value in scores["dev"].items())
         say(f"{name}: dev F1 of the saved model: {listed}")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from clinspan.core.errors import RecordError
 from clinspan.core.facts import Code, Fact, Relation, Section, Value
@@ -68,6 +68,7 @@ class Document:
     relations: list[Relation] | None = None
     """None where they were not annotated or sought, which differs from there being none."""
     sections: list[Section] | None = None
+    _draw: ClassVar[Callable[[Document], str]]
 
     def to_dict(self) -> dict[str, Any]:
         entities = [entity.to_dict() for entity in self.entities]
@@ -110,11 +111,14 @@ class Document:
                 f"the note has {len(self.text):,} characters, over the limit of {MAX_CHARACTERS:,}: split it"
             )
 
+    @classmethod
+    def draw_with(cls, draw: Callable[[Document], str]) -> None:
+        """Name the function that gives a document's HTML in a notebook."""
+        cls._draw = draw
+
     def _repr_html_(self) -> str:
         """Jupyter calls this to draw the document."""
-        from clinspan.views.notebook import draw
-
-        return draw(self)
+        return Document._draw(self)
 
 
 def _entity(span: Span, record: Mapping[str, Any], text: str) -> Entity:

@@ -12,11 +12,11 @@ from clinspan.io.base import ReadOptions
 from clinspan.io.tables.columns import Header, find_column
 from clinspan.io.tables.mentions import NOTE_ID, mention_cells, mention_columns, note_columns
 from clinspan.io.tables.parquet import ARROW_TYPES
-from clinspan.pipeline.tagger import load
+from clinspan.pipeline.settings import Settings
+from clinspan.pipeline.tagger import Tagger
 
 if TYPE_CHECKING:
     from clinspan.core.scheme import Scheme
-    from clinspan.pipeline.tagger import Tagger
 
 Frame = TypeVar("Frame")
 
@@ -40,7 +40,8 @@ def tag_frame(
     if not libraries & {"pandas", "polars"}:
         raise TypeError(f"expected a pandas or polars DataFrame, got {type(frame).__module__}.{type(frame).__name__}")
     header, kept = choose_columns(list(frame.columns), text_column, id_column, keep_columns)
-    tagger = tagger or load()
+    tagger = tagger or Tagger(Settings())
+    tagger.scheme.warn_of_unknown_values()
     names = note_columns([header.names[place] for place in kept], tagger.scheme)
     if "pandas" in libraries:
         import pandas

@@ -16,18 +16,19 @@ from spacy.util import filter_spans
 from clinspan.core.atomic import replacing
 from clinspan.core.document import Document, Entity
 from clinspan.core.errors import InputError, suggest
+from clinspan.core.meanings import Meaning
 from clinspan.core.resources import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from clinspan.pipeline.tagger import Tagger
 
-# The flags of medspaCy's ConText, and the attribute values that raise each.
-_MEDSPACY: dict[str, dict[str, tuple[str, ...]]] = {
-    "is_negated": {"polarity": ("negative",)},
-    "is_uncertain": {"modality": ("possible",), "polarity": ("uncertain",)},
-    "is_hypothetical": {"modality": ("hypothetical", "proposed")},
-    "is_historical": {"temporality": ("historical",)},
-    "is_family": {"experiencer": ("other",)},
+# The flags of medspaCy's ConText, and the meanings that raise each.
+_MEDSPACY = {
+    "is_negated": {Meaning.NEGATED},
+    "is_uncertain": {Meaning.POSSIBLE},
+    "is_hypothetical": {Meaning.HYPOTHETICAL, Meaning.PROPOSED},
+    "is_historical": {Meaning.HISTORICAL},
+    "is_family": {Meaning.OTHER},
 }
 
 
@@ -43,17 +44,20 @@ class Component:
 
     @cached_property
     def tagger(self) -> "Tagger":
-        from clinspan.pipeline.tagger import load
+        from clinspan.pipeline.settings import Settings
+        from clinspan.pipeline.tagger import Tagger
 
         self._declare_extensions()
-        return load(self._folder, scheme=self._scheme)
+        tagger = Tagger(Settings(model=self._folder, scheme=self._scheme, keep_spans=self._keep_spans))
+        tagger.scheme.warn_of_unknown_values()
+        return tagger
 
     def __call__(self, doc: Doc) -> Doc:
         text = doc.text
         if self._keep_spans:
             spans = [span for span in self._given(doc) if len(span)]
             given = [Entity(s.start_char, s.end_char, text[s.start_char : s.end_char], s.label_) for s in spans]
-            entities = self.tagger(Document(text, entities=given), keep_spans=True).entities
+            entities = self.tagger(Document(text, entities=given)).entities
             placed = [(span, [entity]) for span, entity in zip(spans, entities, strict=True)]
         else:
             placed = _align(doc, self.tagger(text).entities)
@@ -105,13 +109,13 @@ class Component:
             span._.clinspan["merged"] = [other.to_dict() for other in merged]
         for name, value in entity.attributes.items():
             span._.set(name, value)
+        scheme = self.tagger.scheme
+        meant = scheme.meanings_of(entity)
+        judged = {m for name, values in scheme.meanings.items() if name in entity.attributes for m in values.values()}
         for flag, causes in _MEDSPACY.items():
             # A flag that this scheme knows nothing of stays as an earlier component set it.
-            if any(self._predicts(name, values) and name in entity.attributes for name, values in causes.items()):
-                span._.set(flag, any(entity.attributes.get(name) in values for name, values in causes.items()))
-
-    def _predicts(self, name: str, values: tuple[str, ...]) -> bool:
-        return any(own.name == name and set(own.values) & set(values) for own in self.tagger.scheme.attributes)
+            if causes & (judged | meant):
+                span._.set(flag, bool(causes & meant))
 
 
 def _align(doc: Doc, entities: Iterable[Entity]) -> list[tuple[Span, list[Entity]]]:

@@ -49,6 +49,7 @@ def tag_spark(
         raise InputError(f"the frame: the column '{header.names[header.text]}' does not hold strings")
     settings = Settings(model=None if model is None else Path(model), scheme=scheme)
     bundle, chosen = settings.bundle, settings.chosen_scheme
+    chosen.warn_of_unknown_values()
     # Columns go by their places, since Spark reads a dot or a backtick in a name as syntax.
     placed = notes.toDF(*(f"c{place}" for place in range(len(header.names))))
     names = note_columns([header.names[place] for place in kept], chosen)

@@ -11,7 +11,10 @@ from types import ModuleType
 
 from clinspan.core.errors import InputError, suggest
 
-EVERYTHING = frozenset({"entities", "attributes", "scores", "fragments", "overlaps", "meta", "extra"})
+_ANNOTATIONS = frozenset({"entities", "attributes", "scores", "fragments", "overlaps", "meta", "extra"})
+FACTS = frozenset({"relations", "sections", "section", "codes", "values", "source"})
+"""`sections` is a document's list of them, and `section` the one that an entity stands in."""
+EVERYTHING = _ANNOTATIONS | FACTS
 _SPANS = frozenset({"entities", "overlaps"})
 _ROWS = _SPANS | {"attributes", "scores"}
 _TAGS = _SPANS | {"extra"}
@@ -54,13 +57,13 @@ FORMATS = {
         Format("conll-bio", "io.corpora.conll", (".bio", ".iob2"), holds=_TAGS, variant_of="conll"),
         Format("conll-bioes", "io.corpora.conll", (".bioes",), holds=_TAGS, variant_of="conll"),
         Format("conll-bilou", "io.corpora.conll", (".bilou",), holds=_TAGS, variant_of="conll"),
-        Format("bioc", "io.corpora.bioc", (".xml", ".bioc"), holds=EVERYTHING),
-        Format("bioc-json", "io.corpora.bioc_json", (".bioc.json",), holds=EVERYTHING),
+        Format("bioc", "io.corpora.bioc", (".xml", ".bioc"), holds=_ANNOTATIONS),
+        Format("bioc-json", "io.corpora.bioc_json", (".bioc.json",), holds=_ANNOTATIONS),
         Format(
             "label-studio",
             "io.corpora.label_studio",
             (".label-studio.json",),
-            holds=EVERYTHING - {"fragments", "extra"},
+            holds=_ANNOTATIONS - {"fragments", "extra"},
         ),
         Format(
             "label-studio-config", "io.corpora.label_studio_config", reads=False, holds=EVERYTHING, needs_scheme=True
@@ -87,10 +90,14 @@ FORMATS = {
             holds=_ROWS,
             needs_scheme=True,
         ),
-        Format("html", "views.report", (".html", ".htm"), reads=False, holds=EVERYTHING, needs_scheme=True),
         Format("jats", "io.corpora.jats", (".nxml", ".tar", ".tgz")),
     )
 }
+
+
+def register(entry: Format) -> None:
+    """Add a format whose module lies above this layer."""
+    FORMATS[entry.name] = entry
 
 
 def by_name(name: str) -> Format:

@@ -13,6 +13,7 @@ from clinspan.core.document import Document
 from clinspan.core.errors import InputError
 from clinspan.io.base import TABLE_FORMATS, WriteOptions
 from clinspan.io.formats import EVERYTHING, FORMATS, Format, by_name, by_suffix
+from clinspan.io.losses import noting_unknown_values
 
 _LOSSES = {
     "entities": "entities",
@@ -20,6 +21,12 @@ _LOSSES = {
     "scores": "the scores of entities",
     "fragments": "the gaps in discontinuous spans",
     "overlaps": "spans that overlap an earlier one",
+    "relations": "relations",
+    "sections": "the sections of documents",
+    "section": "the sections of entities",
+    "codes": "the codes of entities",
+    "values": "the values of entities",
+    "source": "the sources of entities",
     "meta": "the metadata of documents",
     "extra": "further fields of documents and entities",
 }
@@ -61,6 +68,8 @@ def write_documents(documents: Iterable[Document], output: Path | None, options:
     if entry.name in TABLE_FORMATS and (options.keep_columns or options.model):
         parts -= {"meta", "extra"}  # the notes stay with the user, who chooses the columns to repeat
     documents = _counting(documents, parts, lost)
+    if entry.needs_scheme:
+        documents = noting_unknown_values(documents, options.scheme, options.notice)
     if output is None:
         entry.module.write(_flushing(documents), sys.stdout.buffer, options)
         sys.stdout.buffer.flush()
@@ -105,6 +114,12 @@ def _census(document: Document) -> dict[str, int]:
         "scores": sum(entity.score is not None or bool(entity.attribute_scores) for entity in entities),
         "fragments": sum(bool(entity.fragments) for entity in entities),
         "overlaps": overlaps,
+        "relations": len(document.relations or ()),
+        "sections": len(document.sections or ()),
+        "section": sum(entity.section is not None for entity in entities),
+        "codes": sum(bool(entity.codes) for entity in entities),
+        "values": sum(entity.value is not None for entity in entities),
+        "source": sum(entity.source is not None for entity in entities),
         "meta": bool(document.meta),
         "extra": bool(document.extra) + sum(bool(entity.extra) for entity in entities),
     }

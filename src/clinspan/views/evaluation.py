@@ -17,7 +17,8 @@ _CONTEXT = 90
 def evaluation_page(report: dict[str, Any], pairs: Sequence[Pair], scheme: Scheme) -> bytes:
     packer = SpanPacker()
     errors = [error for gold, found in pairs for error in _errors(gold, found, packer)]
-    data = {"report": report, "errors": errors, "kinds": packer.kinds, "legend": legend(scheme, report["labels"])}
+    key = legend(scheme, report["labels"], packer.pairs)
+    data = {"report": report, "errors": errors, "kinds": packer.kinds, "legend": key}
     opening, closing = frame(
         "clinspan evaluation", packaged("evaluation.html"), script=packaged("listing.js", "evaluation.js")
     )

@@ -1,9 +1,10 @@
-"""What a page needs to know of a scheme: a colour for each label, and the defaults of the attributes."""
+"""What a page needs to know of a scheme: a colour for each label, and what the values of attributes mean."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+from clinspan.core.meanings import PLAIN
 from clinspan.core.scheme import Scheme
 from clinspan.model.bundle import read_manifest
 
@@ -13,7 +14,7 @@ _GOLDEN_ANGLE = 137.5
 
 
 def scheme_or_default(scheme: Scheme | None) -> Scheme:
-    """A document does not record its scheme. The default model's tells which attribute values are unremarkable."""
+    """A document does not record its scheme. The default model's gives the usual labels their colours."""
     return scheme or read_manifest().scheme()
 
 
@@ -27,7 +28,13 @@ def hues(scheme: Scheme, labels: Iterable[str] = ()) -> dict[str, int]:
     }
 
 
-def legend(scheme: Scheme | None, labels: Iterable[str] = ()) -> dict[str, Any]:
-    """`labels` are those in use, which may go beyond the scheme's."""
+def legend(scheme: Scheme | None, labels: Iterable[str] = (), pairs: Iterable[tuple[str, str]] = ()) -> dict[str, Any]:
+    """`labels`, and the `pairs` of an attribute and a value, are those in use, which may go beyond the scheme's."""
     scheme = scheme_or_default(scheme)
-    return asdict(scheme) | {"hues": list(hues(scheme, labels).items())}
+    own = [(attribute.name, value) for attribute in scheme.attributes for value in attribute.values]
+    return asdict(scheme) | {
+        "hues": list(hues(scheme, labels).items()),
+        "defaults": [(attribute.name, scheme.default(attribute.name)) for attribute in scheme.attributes],
+        "meanings": [(*pair, scheme.meaning(*pair)) for pair in dict.fromkeys([*own, *pairs])],
+        "plain": sorted(PLAIN),
+    }

@@ -51,7 +51,8 @@ def _mark(inner: str, entity: Entity, scheme: Scheme, hue: int, *, named: bool) 
     title = "\n".join(row if score is None else f"{row} ({score:.2f})" for row, score in rows)
     # An element and not generated content, so that the status survives where a viewer strips the styles.
     badge = f"<small> {escape(', '.join([entity.label, *status]))}</small>" if named else ""
+    meanings = " ".join(sorted(scheme.meanings_of(entity)))
     return (
-        f'<mark style="--hue:{hue}" data-status="{escape(" ".join(status))}" title="{escape(title)}">'
-        f"{inner}{badge}</mark>"
+        f'<mark style="--hue:{hue}" data-status="{escape(" ".join(status))}" data-meaning="{meanings}" '
+        f'title="{escape(title)}">{inner}{badge}</mark>'
     )

@@ -21,6 +21,11 @@ class SpanPacker:
     def kinds(self) -> list[dict[str, Any]]:
         return [{"label": label, "pairs": pairs} for label, pairs in self._places]
 
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each attribute and value that has been met."""
+        return [pair for _, pairs in self._places for pair in pairs]
+
     def pack(self, entity: Entity, origin: int = 0) -> list[Any]:
         """Offsets count from `origin`."""
         kind = self._places.setdefault((entity.label, tuple(entity.attributes.items())), len(self._places))

@@ -12,11 +12,13 @@ for (const note of data.notes) {
 }
 const everyEntity = data.notes.flatMap((note) => note.entities);
 const statusesOf = (entity) => (entity.status.length ? entity.status : [NO_STATUS]);
+const meaningOf = new Map(data.kinds.flatMap((kind) => legend.remarks(kind)).map(({ word, meaning }) => [word, meaning]));
 
 /** A status as it is drawn in the notes, so that the filter is the key as well. */
 function drawStatus(status) {
   const sample = element("mark", {}, status);
   sample.dataset.status = status === NO_STATUS ? "" : status;
+  sample.dataset.meaning = meaningOf.get(status) ?? "";
   return element("span", { className: "clinspan-text sample" }, sample);
 }
 

@@ -24,7 +24,7 @@ def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOption
         fields = details(document.meta) + details(document.extra)
         note = {"id": str(document.id), "text": document.text, "details": fields, "entities": rows}
         size += stream.write((b",\n" if size else b"") + embed(note))
-    key = legend(options.scheme, {kind["label"] for kind in packer.kinds})
+    key = legend(options.scheme, {kind["label"] for kind in packer.kinds}, packer.pairs)
     stream.write(b'],"kinds":%b,"legend":%b}%b' % (embed(packer.kinds), embed(key), closing))
     if astray:
         options.notice(f"spans whose offsets miss their text are not drawn: {astray:,}")

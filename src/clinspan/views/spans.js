@@ -14,9 +14,9 @@ class CodePoints {
 }
 
 class Legend {
-  constructor({ name, labels, attributes, hues }) {
-    Object.assign(this, { name, labels, attributes, hues: new Map(hues) });
-    this.defaults = new Map(attributes.map((attribute) => [attribute.name, attribute.values[0]]));
+  constructor({ name, labels, attributes, hues, defaults, meanings, plain }) {
+    Object.assign(this, { name, labels, attributes, plain, hues: new Map(hues), defaults: new Map(defaults) });
+    this.meanings = new Map(meanings.map(([name, value, meaning]) => [`${name}=${value}`, meaning]));
   }
 
   hue(label) {
@@ -24,12 +24,19 @@ class Legend {
     return this.hues.get(label);
   }
 
-  /** A word for each attribute that is not at its default. */
-  status(entity) {
+  /** A word for each value that is not a plain one, with what it means. */
+  remarks(entity) {
     const speaks = (name, value) => this.defaults.has(name) && !/^(true|false|yes|no|\d+)$/i.test(value);
     return Object.entries(entity.attributes)
-      .filter(([name, value]) => value !== this.defaults.get(name))
-      .map(([name, value]) => (speaks(name, value) ? value : `${name}=${value}`));
+      .map(([name, value]) => ({
+        word: speaks(name, value) ? value : `${name}=${value}`,
+        meaning: this.meanings.get(`${name}=${value}`) ?? "unknown",
+      }))
+      .filter(({ meaning }) => !this.plain.includes(meaning));
+  }
+
+  status(entity) {
+    return this.remarks(entity).map(({ word }) => word);
   }
 
   /** A label's name beside its colour. */
@@ -49,7 +56,8 @@ function createMark(entity, legend) {
   if (blank?.getAttribute("data-label") !== entity.label) {
     blank = element("mark", { tabIndex: 0 });
     blank.style.setProperty("--hue", legend.hue(entity.label));
-    Object.assign(blank.dataset, { status: legend.status(entity).join(" "), label: entity.label });
+    const meaning = legend.remarks(entity).map((remark) => remark.meaning).join(" ");
+    Object.assign(blank.dataset, { status: legend.status(entity).join(" "), meaning, label: entity.label });
     blanks.set(entity.attributes, blank);
   }
   const mark = blank.cloneNode();

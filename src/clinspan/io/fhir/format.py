@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from clinspan.core.document import Document
 from clinspan.core.errors import RecordError
+from clinspan.core.scheme import Scheme
 from clinspan.io.base import ReadOptions, Source, WriteOptions
 from clinspan.io.fhir.resources import resources
 from clinspan.io.json import mapping, objects, read_items
@@ -45,7 +46,7 @@ def read(source: Source, options: ReadOptions) -> Reading:
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
     left_out: Counter[str] = Counter()
     for document in documents:
-        stream.writelines(map(encode_line, resources(document, options.scheme, left_out)))
+        stream.writelines(map(encode_line, resources(document, options.scheme or Scheme("", ()), left_out)))
     report(left_out, options.notice)
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from clinspan.core.document import Document, Entity
+from clinspan.core.meanings import STATUS_ATTRIBUTES, Meaning
 from clinspan.core.scheme import Scheme
 from clinspan.core.version import __version__
-from clinspan.io.status import HYPOTHETICAL, NEGATED, OTHER, POSSIBLE, PROPOSED, UNKNOWN, status_of
 
 Resource = dict[str, Any]
 
@@ -44,7 +44,7 @@ _DATE_TIME = re.compile(
 _NOT_TEXT = re.compile(r"[\s\x00-\x1f\ud800-\udfff]+")
 
 
-def resources(document: Document, scheme: Scheme | None, left_out: Counter[str]) -> Iterator[Resource]:
+def resources(document: Document, scheme: Scheme, left_out: Counter[str]) -> Iterator[Resource]:
     fields = {_key(name): value for name, value in (document.extra | document.meta).items()}
     patient, encounter = (
         next((_reference(kind, fields[name]) for name in names if _is_id(fields.get(name))), None)
@@ -58,16 +58,16 @@ def resources(document: Document, scheme: Scheme | None, left_out: Counter[str])
     note = hashlib.sha256(f"{patient}\n{document.id}\n{document.text}".encode(errors="replace")).hexdigest()
     written = set()
     for entity in document.entities:
-        kind, status = _RESOURCE_OF_LABEL.get(entity.label.lower()), status_of(entity, scheme)
+        kind, status = _RESOURCE_OF_LABEL.get(entity.label.lower()), scheme.meanings_of(entity)
         if kind is None:
             left_out[f"FHIR output has no resource for the label '{entity.label}'; left out"] += 1
-        elif reason := _reason_to_leave_out(kind, status):
+        elif reason := _reason_to_leave_out(kind, entity, scheme):
             left_out[f"FHIR output leaves out {reason}"] += 1
         elif (key := f"{note} {entity.start} {entity.end} {entity.label}") in written:
             left_out["FHIR output leaves out repeats of a mention"] += 1
         else:
             written.add(key)
-            kind = _FAMILY if OTHER in status else kind
+            kind = _FAMILY if Meaning.OTHER in status else kind
             context = zip(_FIELD_NAMES[kind], (patient or _UNKNOWN_PATIENT, encounter, date), strict=True)
             # The same mention always gets the same id, so that loading a second run updates the first.
             yield (
@@ -81,34 +81,40 @@ def resources(document: Document, scheme: Scheme | None, left_out: Counter[str])
     )
 
 
-def _reason_to_leave_out(kind: str, status: set[str]) -> str | None:
-    if UNKNOWN in status:
+def _reason_to_leave_out(kind: str, entity: Entity, scheme: Scheme) -> str | None:
+    status = scheme.meanings_of(entity)
+    if Meaning.ABSENT in status or any(
+        name.lower() in STATUS_ATTRIBUTES and scheme.meaning(name, value) is Meaning.UNKNOWN
+        for name, value in entity.attributes.items()
+    ):
         return "mentions whose status has no counterpart"
-    if HYPOTHETICAL in status or (PROPOSED in status and kind == _CONDITION):
+    if Meaning.HYPOTHETICAL in status or (Meaning.PROPOSED in status and kind == _CONDITION):
         return "hypothetical mentions"
-    if OTHER in status and kind != _CONDITION:
+    if Meaning.OTHER in status and kind != _CONDITION:
         return "other people's medications and procedures"
-    return "negated family history" if {OTHER, NEGATED} <= status else None
+    return "negated family history" if {Meaning.OTHER, Meaning.NEGATED} <= status else None
 
 
-def _statement(kind: str, entity: Entity, status: set[str], scheme: Scheme | None) -> Resource:
+def _statement(kind: str, entity: Entity, status: set[Meaning], scheme: Scheme) -> Resource:
     concept = {"text": _string(entity.text)}
     # FHIR's statuses are coarser than the attributes, which therefore go along in words.
-    attributes = scheme.status(entity) if scheme else entity.attributes
+    attributes = scheme.status(entity)
     remark = _string(", ".join(f"{name}: {value}" for name, value in attributes.items()))
     note = {"note": [{"text": remark}]} if attributes else {}
     if kind == _FAMILY:
         relative = _coded("v3-RoleCode", "FAMMEMB")
         return {"status": "partial", "relationship": relative, "condition": [{"code": concept} | note]}
     if kind == _CONDITION:
-        code = "refuted" if NEGATED in status else "provisional" if POSSIBLE in status else "unconfirmed"
+        code = (
+            "refuted" if Meaning.NEGATED in status else "provisional" if Meaning.POSSIBLE in status else "unconfirmed"
+        )
         return {"verificationStatus": _coded("condition-ver-status", code), "code": concept} | note
     negated, proposed = ("not-taken", "intended") if kind == _MEDICATION else ("not-done", "preparation")
-    code = negated if NEGATED in status else proposed if PROPOSED in status else "unknown"
+    code = negated if Meaning.NEGATED in status else proposed if Meaning.PROPOSED in status else "unknown"
     return {"status": code, "medicationCodeableConcept" if kind == _MEDICATION else "code": concept} | note
 
 
-def _extensions(document: Document, entity: Entity, status: set[str]) -> Resource:
+def _extensions(document: Document, entity: Entity, status: set[Meaning]) -> Resource:
     source = [{"url": "algorithm", "valueString": "clinspan"}, {"url": "version", "valueString": __version__}]
     place = [
         {"url": "reference", "valueReference": _reference("DocumentReference", document.id)},
@@ -119,7 +125,7 @@ def _extensions(document: Document, entity: Entity, status: set[str]) -> Resourc
         "extension": [{"url": f"{_HL7}derivation-reference", "extension": place}],
         "modifierExtension": [
             {"url": f"{_SMART}nlp-source", "extension": source},
-            {"url": f"{_SMART}nlp-polarity", "valueBoolean": NEGATED not in status},
+            {"url": f"{_SMART}nlp-polarity", "valueBoolean": Meaning.NEGATED not in status},
         ],
     }
 

@@ -9,6 +9,7 @@ from typing import IO
 
 from clinspan.core.document import Document, Entity
 from clinspan.core.errors import InputError
+from clinspan.core.meanings import Meaning
 from clinspan.core.scheme import Scheme
 from clinspan.core.version import __version__
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions
@@ -46,7 +47,6 @@ LENGTHS = {
 REQUIRED = ("note_nlp_id", NOTE_ID, "lexical_variant", "nlp_date")
 
 _NO_CONCEPT = 0
-_TEMPORAL = {"historical": "past", "current": "present"}
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Record]:
@@ -108,11 +108,15 @@ def rows(documents: Iterable[Document], number: int, options: WriteOptions) -> I
                 "nlp_date": now.date(),
                 "nlp_datetime": now,
                 "term_exists": "Y" if scheme.is_present(entity) else "N",
-                "term_temporal": _TEMPORAL.get(entity.attributes.get("temporality", "")),
+                "term_temporal": _temporal(scheme.meanings_of(entity)),
                 "term_modifiers": _modifiers(entity),
             }
             yield [_fitted(name, cells.get(name), options) for name in COLUMNS]
             number += 1
+
+
+def _temporal(meanings: set[Meaning]) -> str | None:
+    return "past" if Meaning.HISTORICAL in meanings else "present" if Meaning.CURRENT in meanings else None
 
 
 def _modifiers(entity: Entity) -> str:

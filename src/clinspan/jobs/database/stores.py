@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from clinspan.core.document import Document
 from clinspan.core.errors import InputError, RecordError
 from clinspan.io.base import WriteOptions
+from clinspan.io.losses import noting_unknown_values
 from clinspan.io.omop import format as omop
 from clinspan.io.tables.mentions import NOTE_ID, common_type, mention_table, note_cells, storable
 from clinspan.jobs.database.connection import Database, split_name
@@ -63,7 +64,8 @@ class TableStore(ABC):
             self._advance(checkpoint.dump())
             if self._starts_again:
                 self._start()
-            self._insert([item.record for item in items if isinstance(item.record, Document)])
+            documents = (item.record for item in items if isinstance(item.record, Document))
+            self._insert(list(noting_unknown_values(documents, self._options.scheme, self._options.notice)))
             failed = [storable(str(item.record)) for item in items if isinstance(item.record, RecordError)]
             numbered = enumerate(failed, self._failed + 1)
             self._note(self._failures, [{"number": number, "message": message} for number, message in numbered])

@@ -59,7 +59,9 @@ class Note {
   }
 
   attributesFor(label, before) {
-    const own = this.attributesOf(label).map(({ name, values }) => [name, before[name] ?? values[0]]);
+    const own = this.attributesOf(label)
+      .map(({ name }) => [name, before[name] ?? this.legend.defaults.get(name)])
+      .filter(([, value]) => value !== null);
     const foreign = Object.entries(before).filter(([name]) => !this.legend.defaults.has(name));
     return Object.fromEntries([...own, ...foreign]);
   }
