@@ -57,7 +57,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, tmp_path, monkeyp
         patch.setattr(Monitor, "step", interrupt)
         assert train(tmp_path / "cut", *flags).status != 0
     assert not (tmp_path / "cut").exists()
-    assert "another recipe or other data" in train(tmp_path / "cut", *flags, "--set", "training.seed=1").err
+    assert "differs in: its recipe or its data" in train(tmp_path / "cut", *flags, "--set", "training.seed=1").err
     assert "resuming after 1 epochs" in train(tmp_path / "cut", *flags).err
     whole, cut = (Bundle.open(tmp_path / name).manifest.files for name in ("whole", "cut"))
     assert whole == cut

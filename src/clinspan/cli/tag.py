@@ -97,7 +97,14 @@ def tag(
             else:
                 try:
                     run_job(
-                        feed, settings, store, tally, fingerprint=notes.fingerprint(), workers=workers, resume=resume
+                        feed,
+                        settings,
+                        store,
+                        tally,
+                        fingerprint=notes.fingerprint(),
+                        workers=workers,
+                        resume=resume,
+                        notice=messages.notice,
                     )
                 except (ClinspanError, OSError, KeyboardInterrupt):
                     if tally.stored:

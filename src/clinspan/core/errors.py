@@ -41,6 +41,12 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         ) from error
 
 
+def refuse_newer(where: object, found: int, known: int, error: type[ClinspanError] = InputError) -> None:
+    """Whatever clinspan stores has a format number, so that an earlier release refuses it and does not misread it."""
+    if found > known:
+        raise error(f"{where} is of format {found}, newer than {known}: upgrade clinspan")
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest valid one, or all of them."""
     names = list(choices)

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from clinspan.core.errors import InputError, suggest
+from clinspan.core.errors import InputError, refuse_newer, suggest
 from clinspan.model.recipe.base import Table
 from clinspan.model.recipe.conventions import Conventions
 
@@ -166,8 +166,8 @@ def _read(path: Path, extending: tuple[Path, ...]) -> dict[str, Any]:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path}: not TOML in UTF-8: {error}") from None
-    if isinstance(version := tables.get("format"), int) and version > FORMAT:
-        raise InputError(f"{path}: the plan is of format {version}, newer than {FORMAT}: upgrade clinspan")
+    if isinstance(version := tables.get("format"), int):
+        refuse_newer(path, version, FORMAT)
     if "extends" not in tables:
         return tables
     return _merge(_read(path.parent / str(tables.pop("extends")), (*extending, path.resolve())), tables)

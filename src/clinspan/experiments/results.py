@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from clinspan.core.atomic import replacing
-from clinspan.core.errors import InputError
+from clinspan.core.errors import InputError, refuse_newer
 from clinspan.experiments.plan import Plan, Run
 
 FORMAT = 1
@@ -26,8 +26,7 @@ class Results:
             return None
         try:
             result: Result = json.loads(path.read_bytes())
-            if result["format"] > FORMAT:
-                raise InputError(f"{path} is of format {result['format']}, newer than {FORMAT}: upgrade clinspan")
+            refuse_newer(path, result["format"], FORMAT)
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{path} is damaged; delete it to repeat its run") from None
         return result

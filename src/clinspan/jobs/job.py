@@ -1,4 +1,4 @@
-"""A job: its results are stored in input order together with a checkpoint, from which it can go on."""
+"""A job: its results are stored in input order together with a bookmark, from which it can go on."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Protocol
 
 from clinspan.core.document import Document
-from clinspan.core.errors import InputError, RecordError
+from clinspan.core.errors import InputError, RecordError, refuse_newer
+from clinspan.io.base import ignore
 from clinspan.io.jsonl import encode_line
 from clinspan.jobs.notes import Feed, Item
 from clinspan.jobs.workers import tag_in_order
@@ -19,15 +20,19 @@ from clinspan.pipeline.settings import Settings
 
 FORMAT = 1
 COMMIT_SECONDS = 1.0
+# The bookmarks of the release that shipped this model do not say that it was the default.
+_FIRST_DEFAULT_MODEL = "d6ac3803ce3329a5bb6aeded130c44253b080e00df1fe39962c7672574a7648a"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkpoint:
+class Bookmark:
     """What a job was asked to do and how far it has come. Holds hashes and counts: no text, path or password."""
 
     format: int = FORMAT
     input: str
     model: str
+    default_model: bool = False
+    """Whether the model is the one that came with clinspan, which an upgrade replaces."""
     settings: str
     digest: str = ""
     """Of the records that are done, which tells a change in an input that can only be read as it comes."""
@@ -36,21 +41,34 @@ class Checkpoint:
     mentions: int = 0
 
     @classmethod
-    def parse(cls, stored: str, where: object) -> Checkpoint:
+    def parse(cls, stored: str, where: object) -> Bookmark:
         try:
             fields = json.loads(stored)
-            if fields["format"] > FORMAT:
-                raise InputError(
-                    f"{where}: the job is of format {fields['format']}, newer than {FORMAT}: upgrade clinspan"
-                )
-            return cls(**fields)
+            refuse_newer(f"the job in {where}", fields["format"], FORMAT)
+            return cls(**{"default_model": fields["model"] == _FIRST_DEFAULT_MODEL} | fields)
         except (ValueError, KeyError, TypeError):
-            raise InputError(f"{where}: the job's checkpoint is damaged") from None
+            raise InputError(f"{where}: the job's bookmark is damaged") from None
 
     def dump(self) -> str:
         return json.dumps(asdict(self))
 
-    def after(self, items: Sequence[Item]) -> Checkpoint:
+    def resumed_as(self, asked: Bookmark, notice: Callable[[str], None]) -> Bookmark:
+        """This bookmark, for a run that is asked to do the same job."""
+        # After an upgrade the user no longer has the earlier default model, and so could not restore it.
+        if self.model != asked.model and not (self.default_model and asked.default_model):
+            raise _changed("the model")
+        if self.settings != asked.settings:
+            raise _changed("--scheme or --keep-spans")
+        if self.input != asked.input:
+            raise _changed("the input")
+        if self.model != asked.model:
+            notice(
+                f"the default model has changed since the job began: the {self.notes:,} notes that are done keep "
+                "the earlier model's results, and any others get the new one's"
+            )
+        return replace(self, model=asked.model, default_model=asked.default_model)
+
+    def after(self, items: Sequence[Item]) -> Bookmark:
         documents = [item.record for item in items if isinstance(item.record, Document)]
         return replace(
             self,
@@ -64,16 +82,16 @@ class Checkpoint:
 class Store(Protocol):
     """Where a job's results go."""
 
-    def open(self, resume: bool) -> Checkpoint | None:
-        """The checkpoint to go on from. With None, the first commit drops what an earlier job left unfinished."""
+    def open(self, resume: bool) -> Bookmark | None:
+        """The bookmark to go on from. With None, the first commit drops what an earlier job left unfinished."""
 
     def failures(self) -> Iterable[str]:
-        """The messages of the records that failed before the checkpoint."""
+        """The messages of the records that failed before the bookmark."""
 
     def admit(self, note: Document) -> bool:
         """Whether the output still lacks the note. A `RecordError` says that it cannot take it."""
 
-    def commit(self, items: Sequence[Item], checkpoint: Checkpoint) -> None:
+    def commit(self, items: Sequence[Item], bookmark: Bookmark) -> None:
         """Store both or neither."""
 
     def finish(self) -> None:
@@ -92,7 +110,7 @@ class Tally:
     resumed: int = 0
     """How many of the records an earlier run did."""
     stored: int = 0
-    """How many of the records lie behind this run's last checkpoint."""
+    """How many of the records lie behind this run's last bookmark."""
 
     @property
     def records(self) -> int:
@@ -114,15 +132,25 @@ class Tally:
 
 
 def run_job(
-    feed: Feed, settings: Settings, store: Store, tally: Tally, *, fingerprint: str, workers: int, resume: bool
+    feed: Feed,
+    settings: Settings,
+    store: Store,
+    tally: Tally,
+    *,
+    fingerprint: str,
+    workers: int,
+    resume: bool,
+    notice: Callable[[str], None] = ignore,
 ) -> None:
     """Tag the feed into the store. `fingerprint` is the input's."""
-    checkpoint = Checkpoint(input=fingerprint, model=settings.bundle.fingerprint, settings=settings.fingerprint)
+    bookmark = Bookmark(
+        input=fingerprint,
+        model=settings.bundle.fingerprint,
+        default_model=settings.model is None,
+        settings=settings.fingerprint,
+    )
     if (earlier := store.open(resume)) is not None:
-        for part, name in ("model", "the model"), ("settings", "--scheme or --keep-spans"), ("input", "the input"):
-            if getattr(earlier, part) != getattr(checkpoint, part):
-                raise _changed(name)
-        checkpoint = earlier
+        bookmark = earlier.resumed_as(bookmark, notice)
         tally.notes, tally.mentions = earlier.notes, earlier.mentions
         for message in store.failures():
             tally.failed += 1
@@ -131,20 +159,20 @@ def run_job(
         tally.resumed = earlier.records
     waiting: list[Item] = []
     due = 0.0
-    with closing(tag_in_order(_remaining(feed, checkpoint, store), settings, workers)) as items:
+    with closing(tag_in_order(_remaining(feed, bookmark, store), settings, workers)) as items:
         for item in tally.count(items):
             waiting.append(item)
             # Until a record has succeeded, the input may prove unreadable, and then nothing must have been touched.
             if time.monotonic() >= due and tally.records > tally.failed:
-                store.commit(waiting, checkpoint := checkpoint.after(waiting))
-                waiting, due, tally.stored = [], time.monotonic() + COMMIT_SECONDS, checkpoint.records
-    store.commit(waiting, checkpoint.after(waiting))
+                store.commit(waiting, bookmark := bookmark.after(waiting))
+                waiting, due, tally.stored = [], time.monotonic() + COMMIT_SECONDS, bookmark.records
+    store.commit(waiting, bookmark.after(waiting))
     tally.stored = tally.records
     store.finish()
 
 
-def _remaining(feed: Feed, done: Checkpoint, store: Store) -> Iterator[Item | None]:
-    """The items after the checkpoint. Those before it are read again, to see that they are the same."""
+def _remaining(feed: Feed, done: Bookmark, store: Store) -> Iterator[Item | None]:
+    """The items after the bookmark. Those before it are read again, to see that they are the same."""
     digest, position = hashlib.sha256(), 0
     for item in feed:
         if item is None:

@@ -14,7 +14,7 @@ from clinspan.core.errors import InputError, RecordError
 from clinspan.io.base import WriteOptions
 from clinspan.io.jsonl import encode_line
 from clinspan.io.writing import check_output, output_format, write_documents
-from clinspan.jobs.job import Checkpoint
+from clinspan.jobs.job import Bookmark
 from clinspan.jobs.notes import Item
 
 _TABLES = """
@@ -36,7 +36,7 @@ class Journal:
         self._database: sqlite3.Connection | None = None
         self._worthless = self._starts_again = self._written = False
 
-    def open(self, resume: bool) -> Checkpoint | None:
+    def open(self, resume: bool) -> Bookmark | None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         if not self.path.exists():
             self.path.touch(0o600)  # it holds the notes
@@ -50,7 +50,7 @@ class Journal:
         if not self._written:
             check_output(self._output, output_format(self._output, self._options.format), ())
         if stored is not None and resume:
-            return Checkpoint.parse(stored, self.path)
+            return Bookmark.parse(stored, self.path)
         if stored is not None:
             self._options.notice(f"starting again; --resume would have gone on with the job in {self.path}")
         elif resume:
@@ -65,7 +65,7 @@ class Journal:
     def admit(self, note: Document) -> bool:
         return True
 
-    def commit(self, items: Sequence[Item], checkpoint: Checkpoint) -> None:
+    def commit(self, items: Sequence[Item], bookmark: Bookmark) -> None:
         with self._transaction() as database:
             if self._starts_again:
                 for table in ("job", "documents", "failures"):
@@ -77,7 +77,7 @@ class Journal:
                     database.execute("INSERT INTO documents VALUES (?)", [line])
                 elif isinstance(item.record, RecordError):
                     database.execute("INSERT INTO failures VALUES (?)", [encode_line(str(item.record))])
-            database.execute("UPDATE job SET checkpoint = ?", [checkpoint.dump()])
+            database.execute("UPDATE job SET checkpoint = ?", [bookmark.dump()])
         self._worthless = self._starts_again = False
 
     def finish(self) -> None:

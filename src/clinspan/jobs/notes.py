@@ -102,6 +102,7 @@ def requiring_columns(feed: Feed, columns: Sequence[str]) -> Generator[Item | No
     """The same feed, which stops early if no note has one of the columns. In JSON Lines, some notes may lack it."""
     missing, notes = list(columns), 0
     fields: dict[str, None] = {}
+    held: list[Item | None] = []  # so that a wrong call stores nothing
     for item in feed:
         if missing and item and isinstance(item.record, Document):
             fields |= dict.fromkeys([*item.record.meta, *item.record.extra])
@@ -109,7 +110,10 @@ def requiring_columns(feed: Feed, columns: Sequence[str]) -> Generator[Item | No
             notes += 1
             if missing and notes == _NOTES_TO_SHOW_A_COLUMN:
                 break
-        yield item
+        held.append(item)
+        if item is None or not (missing and notes):
+            yield from held
+            held.clear()
     if missing and notes:
         raise InputError(
             f"the input has no column '{missing[0]}' to keep; beside the id and the text, {listing(fields)}"

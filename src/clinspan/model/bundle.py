@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from clinspan.core.errors import ModelError, suggest
+from clinspan.core.errors import ModelError, refuse_newer, suggest
 from clinspan.core.resources import DEFAULT_MODEL
 from clinspan.core.scheme import Scheme
 from clinspan.core.version import __version__
@@ -91,10 +91,7 @@ def read_manifest(folder: Path = DEFAULT_MODEL) -> Manifest:
         )
     try:
         fields = json.loads(path.read_bytes())
-        if fields["format"] > FORMAT:
-            raise ModelError(
-                f"{path}: the model is of format {fields['format']}, newer than {FORMAT}: upgrade clinspan"
-            )
+        refuse_newer(path, fields["format"], FORMAT, ModelError)
         return Manifest.model_validate(fields)
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))

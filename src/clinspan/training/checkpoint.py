@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
@@ -12,13 +13,60 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from clinspan.core.atomic import remove, replacing
-from clinspan.core.errors import InputError
+from clinspan.core.errors import InputError, refuse_newer
 
 FORMAT = 1
+_TAGGER_RUN = "its recipe or its data"
+
+
+class Checkpoint:
+    """The whole state of a run, of a tagger or a language model, in one file that is replaced at a stroke."""
+
+    def __init__(self, path: Path, run: dict[str, Any], model: nn.Module, optimizer: Optimizer) -> None:
+        """`run` is all that must stay the same when a run is resumed."""
+        self._path, self._run, self._model, self._optimizer = path, run, model, optimizer
+
+    def load(self) -> dict[str, Any]:
+        """Put the model and optimizer in their saved state, and give the progress; if none is saved, it is empty."""
+        if not self._path.exists():
+            return {}
+        folder = self._path.parent
+        try:
+            with safe_open(self._path, "pt") as file:
+                metadata = file.metadata()
+            tensors = load_file(self._path)
+            header = json.loads(metadata["clinspan"]) if "clinspan" in metadata else _first_layout(metadata, tensors)
+            refuse_newer(self._path, header["format"], FORMAT)
+        except (SafetensorError, KeyError, TypeError, ValueError):
+            raise InputError(f"{self._path} is damaged; delete {folder} to start again") from None
+        # A setting that an earlier release did not have has its default, which is what that release did.
+        if changed := [key for key, value in header["run"].items() if self._run.get(key) != value]:
+            raise InputError(
+                f"{folder} holds a run that differs in: {', '.join(changed)}. "
+                "Repeat that run's command to go on with it, or delete the folder to start again"
+            )
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, (index, name) in header["optimizer"].items():
+            moments.setdefault(index, {})[name] = tensors.pop(key)
+        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        self._model.load_state_dict(tensors, strict=False)
+        return dict(header["progress"])
+
+    def save(self, progress: dict[str, Any]) -> None:
+        tensors, places = _learned(self._model), {}
+        for index, moments in self._optimizer.state_dict()["state"].items():
+            for name, moment in moments.items():
+                if moment is not None:
+                    key = f"{name}/{index}"
+                    tensors[key], places[key] = moment, (index, name)
+        header = {"format": FORMAT, "run": self._run, "progress": progress, "optimizer": places}
+        _write(tensors, self._path, {"clinspan": json.dumps(header)})
 
 
 @dataclass
 class Progress:
+    """Of a tagger's training."""
+
     epoch: int = 0
     step: int = 0
     """Steps done in this epoch."""
@@ -33,46 +81,21 @@ class Progress:
 
 
 class Checkpoints:
-    """`last` holds the run's whole state; `best` the weights that scored best on dev."""
+    """A tagger's unfinished run. `last` holds its whole state, and `best` the weights that scored best on dev."""
 
     def __init__(self, folder: Path, fingerprint: str, network: nn.Module) -> None:
-        self._folder, self._fingerprint, self._network = folder, fingerprint, network
+        self._folder, self._run, self._network = folder, {_TAGGER_RUN: fingerprint}, network
         self._last, self._best = folder / "last.safetensors", folder / "best.safetensors"
 
     def resume(self, optimizer: Optimizer) -> Progress:
         """Put the network and optimizer in their saved state, if there is one."""
-        if not self._last.exists():
-            return Progress()
-        try:
-            with safe_open(self._last, "pt") as file:
-                header = json.loads(file.metadata()["run"])
-            tensors = load_file(self._last)
-        except (SafetensorError, KeyError, TypeError, ValueError):
-            raise InputError(f"{self._last} is damaged; delete {self._folder} to start again") from None
-        if header["format"] > FORMAT:
-            raise InputError(f"{self._folder} is of format {header['format']}, from a newer clinspan: upgrade")
-        if header["fingerprint"] != self._fingerprint:
-            raise InputError(
-                f"{self._folder} holds an unfinished run with another recipe or other data; "
-                "repeat that run's command to finish it, or delete the folder to start again"
-            )
-        state: dict[int, dict[str, Tensor]] = {}
-        for key in [key for key in tensors if key.startswith("optimizer/")]:
-            _, index, name = key.split("/")
-            state.setdefault(int(index), {})[name] = tensors.pop(key)
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-        self._network.load_state_dict(tensors, strict=False)
-        return Progress(**header["progress"])
+        return Progress(**Checkpoint(self._last, self._run, self._network, optimizer).load())
 
     def save(self, optimizer: Optimizer, progress: Progress) -> None:
-        tensors = self._learned()
-        for index, state in optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items() if value is not None}
-        header = {"format": FORMAT, "fingerprint": self._fingerprint, "progress": asdict(progress)}
-        self._write(tensors, self._last, {"run": json.dumps(header)})
+        Checkpoint(self._last, self._run, self._network, optimizer).save(asdict(progress))
 
     def save_best(self) -> None:
-        self._write(self._learned(), self._best, None)
+        _write(_learned(self._network), self._best, None)
 
     def load_best(self) -> None:
         self._network.load_state_dict(load_file(self._best), strict=False)
@@ -80,10 +103,20 @@ class Checkpoints:
     def remove(self) -> None:
         remove(self._folder)
 
-    def _learned(self) -> dict[str, Tensor]:
-        """Frozen weights are left out: a resumed run loads them from where the first one did."""
-        return {name: weight.detach() for name, weight in self._network.named_parameters() if weight.requires_grad}
 
-    def _write(self, tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | None) -> None:
-        with replacing(path) as draft:
-            save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, draft, metadata)
+def _learned(model: nn.Module) -> dict[str, Tensor]:
+    """Tied weights come once. Frozen ones are left out: a resumed run loads them from where the first one did."""
+    return {name: weight.detach() for name, weight in model.named_parameters() if weight.requires_grad}
+
+
+def _write(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | None) -> None:
+    with replacing(path) as draft:
+        save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, draft, metadata)
+
+
+def _first_layout(metadata: dict[str, str], tensors: dict[str, Tensor]) -> dict[str, Any]:
+    """The header of a tagger's checkpoint as the first release wrote it, in today's layout."""
+    header = json.loads(metadata["run"])
+    keys = {key: key.split("/") for key in tensors if key.startswith("optimizer/")}
+    places = {key: (int(index), name) for key, (_, index, name) in keys.items()}
+    return {**header, "run": {_TAGGER_RUN: header["fingerprint"]}, "optimizer": places}

@@ -9,10 +9,10 @@ from torch.optim import Optimizer
 
 from clinspan.core.errors import RecipeError
 from clinspan.model.recipe import Recipe
-from clinspan.model.recipe.tables import TrainingConfig
 from clinspan.nn.network import Network
 from clinspan.training.checkpoint import Checkpoints, Progress
 from clinspan.training.monitor import Monitor
+from clinspan.training.schedule import share_of_peak
 from clinspan.training.tasks import Task
 
 _SAVE_EVERY_SECONDS = 120
@@ -48,8 +48,9 @@ def fit(
         network.train()
         for step in steps[progress.step :]:
             done = (progress.epoch + (progress.step + 0.5) / len(steps)) / config.epochs
+            share = share_of_peak(elapsed=done, warmup=config.warmup, left=1 - done, decay=config.decay)
             for group, peak in zip(optimizer.param_groups, peaks, strict=True):
-                group["lr"] = peak * _schedule(done, config)
+                group["lr"] = peak * share
             # Seeded by its place, a step draws the same dropout whether or not the run was interrupted.
             torch.manual_seed(Random(f"{config.seed} {progress.epoch} {progress.step}").getrandbits(63))
             loss = step()
@@ -72,11 +73,6 @@ def fit(
         monitor.epoch(progress.epoch, config.epochs, scores, best=progress.best_epoch == progress.epoch)
     checkpoints.load_best()
     return progress
-
-
-def _schedule(done: float, config: TrainingConfig) -> float:
-    """The share of the peak learning rate, when the share `done` of the run is over."""
-    return min(done / max(config.warmup, done), (1 - done) / max(config.decay, 1 - done))
 
 
 def _optimizer(network: Network, recipe: Recipe) -> Optimizer:

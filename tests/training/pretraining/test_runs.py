@@ -10,7 +10,8 @@ from safetensors.torch import load_file
 
 import clinspan
 from clinspan.nn.lm.storage import MODEL, read_tensors, write_tensors
-from clinspan.training.pretraining.checkpoint import CHECKPOINT, Checkpoint
+from clinspan.training.checkpoint import Checkpoint
+from clinspan.training.pretraining.loop import CHECKPOINT
 
 KINDS = ("flair", "elmo", "masked")
 
@@ -45,7 +46,7 @@ def test_an_interrupted_run_ends_as_a_whole_one_does(kind, pretrain, tmp_path, m
     save = Checkpoint.save
 
     def die_while_saving(checkpoint, progress):
-        if progress.steps > 4:
+        if progress["steps"] > 4:
             checkpoint.path.with_name(f".{CHECKPOINT}.1.draft").write_bytes(b"half")
             raise KilledError
         save(checkpoint, progress)

@@ -2,22 +2,22 @@
 
 import tarfile
 from collections.abc import Iterator
-from html.entities import html5
+from functools import partial
 from pathlib import PurePosixPath
 from typing import IO
-from xml.etree.ElementTree import Element, ParseError, XMLParser, iterparse
+from xml.etree.ElementTree import Element
 
 from clinspan.core.document import MAX_CHARACTERS, Document
 from clinspan.core.errors import RecordError
 from clinspan.io.base import ReadOptions, Record, Source
+from clinspan.io.safe_xml import elements
 
 INDEXED = ("article_type", "subjects", "title", "keywords", "abstract")
 """The keys of an article's `meta` that say what it is about."""
 
 _BLOCKS = {"p", "title"}
 _NOT_PROSE = {"table", "disp-formula", "tex-math", "ref-list", "object-id", "supplementary-material"}
-# Files name a DTD for entities such as &nbsp;, and no DTD is ever fetched.
-_ENTITIES = {name.rstrip(";"): text for name, text in html5.items()}
+_READ_BYTES = 1 << 16
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Record]:
@@ -50,22 +50,17 @@ def _archive(stream: IO[bytes], where: str) -> Iterator[Record]:
 
 def _articles(stream: IO[bytes], where: str, name: str) -> Iterator[Record]:
     """The file's one article, or each of a set. XML declares its own encoding."""
-    parser = XMLParser()
-    parser.entity.update(_ENTITIES)
     found = 0
     try:
-        for _, element in iterparse(stream, parser=parser):  # type: ignore[call-overload]
-            element.tag = element.tag.rpartition("}")[2]
-            if element.tag == "article":
-                found += 1
-                document = _document(element, name if found == 1 else f"{name}-{found}")
-                element.clear()
-                too_long = RecordError(f"{where}: the article is over the limit of {MAX_CHARACTERS:,} characters")
-                yield too_long if len(document.text) > MAX_CHARACTERS else document
-    except ParseError as error:
-        yield RecordError(f"{where}, line {error.position[0]}: not well-formed XML in the encoding that it declares")
-    except (RecursionError, LookupError, ValueError):
-        yield RecordError(f"{where}: the XML is nested too deeply, or its encoding cannot be read")
+        for article in elements(iter(partial(stream.read, _READ_BYTES), b""), "article", where, prose=True):
+            found += 1
+            document = _document(article, name if found == 1 else f"{name}-{found}")
+            too_long = RecordError(f"{where}: the article is over the limit of {MAX_CHARACTERS:,} characters")
+            yield too_long if len(document.text) > MAX_CHARACTERS else document
+    except RecordError as error:
+        yield error
+    except RecursionError:
+        yield RecordError(f"{where}: the XML is nested too deeply")
     else:
         if not found:
             yield RecordError(f"{where}: not JATS: it has no <article>")

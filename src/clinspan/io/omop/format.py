@@ -18,7 +18,9 @@ from clinspan.io.tables.columns import Row
 from clinspan.io.tables.mentions import NOTE_ID, note_cells, snippet, storable
 
 TABLE = "note_nlp"
+ROW_ID, SYSTEM_COLUMN = "note_nlp_id", "nlp_system"
 SYSTEM = "clinspan"
+"""How `nlp_system` starts in our rows, which tells them from those of other systems."""
 COLUMNS: dict[str, type | None] = {
     "note_nlp_id": int,
     NOTE_ID: None,
@@ -85,6 +87,12 @@ def earlier_rows(path: Path) -> Iterator[Row]:
         if len(row) != len(COLUMNS) or not str(row[0]).isdecimal():
             raise InputError(f"{path}, row {number}: not a row of NOTE_NLP, so nothing can be added to the table")
         yield row
+
+
+def tagged_notes(path: Path) -> set[object]:
+    """The ids of the notes that have rows from clinspan in a NOTE_NLP file."""
+    identifier, system = map(list(COLUMNS).index, (NOTE_ID, SYSTEM_COLUMN))
+    return {row[identifier] for row in earlier_rows(path) if str(row[system]).startswith(SYSTEM)}
 
 
 def rows(documents: Iterable[Document], number: int, options: WriteOptions) -> Iterator[Row]:

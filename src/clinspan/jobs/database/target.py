@@ -1,6 +1,6 @@
 """The table that a job fills: one that exists, or one that is made for it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
@@ -26,16 +26,19 @@ def new_column(name: str, kind: type, length: int | None = None, **traits: Any) 
 
 
 class Target:
-    """Puts rows, whose cells are in the order of `names`, into the table's columns and types."""
+    """Puts rows, whose cells are in the order of `names`, into the table's columns and types.
 
-    def __init__(self, table: sa.Table, names: Iterable[str], where: str) -> None:
+    The cells of an `optional` column are left out if the table lacks it.
+    """
+
+    def __init__(self, table: sa.Table, names: Sequence[str], where: str, optional: Container[str] = ()) -> None:
         present = {column.name.lower(): column for column in table.columns}
-        self.table = table
-        self.columns: dict[str, sa.Column[Any]] = {}
-        for name in names:
-            if name.lower() not in present:
+        self.table, self._names = table, names
+        self.columns = {name: present[name.lower()] for name in names if name.lower() in present}
+        self.lacking = [name for name in names if name not in self.columns]
+        for name in self.lacking:
+            if name not in optional:
                 raise InputError(f"{where} has no column '{name}': add it, or name another --output-table")
-            self.columns[name] = present[name.lower()]
         self._kinds = {name: _kind(column) for name, column in self.columns.items()}
 
     def fitted(self, name: str, value: Any) -> Any:
@@ -63,7 +66,7 @@ class Target:
     def insert(self, connection: sa.Connection, rows: Iterable[Row]) -> None:
         keys = {name: column.key for name, column in self.columns.items()}
         records: Sequence[Mapping[str, Any]] = [
-            {key: self.fitted(name, value) for (name, key), value in zip(keys.items(), row, strict=True)}
+            {keys[name]: self.fitted(name, cell) for name, cell in zip(self._names, row, strict=True) if name in keys}
             for row in rows
         ]
         if records:

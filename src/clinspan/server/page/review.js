@@ -80,6 +80,8 @@ function show(note) {
   editor.open(note);
   byId("compose").hidden = Boolean(note);
   if (!note) byId("text").focus();
+  // A hidden box keeps the focus until the browser next draws the page, and until then would swallow the keys.
+  else if (byId("compose").contains(document.activeElement)) document.activeElement.blur();
   drawList();
 }
 

@@ -51,7 +51,7 @@ class Spool:
 
 
 @dataclass
-class Corpus:
+class SpooledText:
     train: Spool
     held_out: Spool
     words: Counter[str] = field(default_factory=Counter)
@@ -61,15 +61,15 @@ class Corpus:
 
 
 @contextmanager
-def spooled(texts: Iterable[str], folder: Path) -> Iterator[Corpus]:
+def spooled(texts: Iterable[str], folder: Path) -> Iterator[SpooledText]:
     """The files have no name, so the system deletes this copy of the notes even if the process is killed."""
     with TemporaryFile(dir=folder) as train, TemporaryFile(dir=folder) as held_out:
-        corpus = Corpus(Spool(train), Spool(held_out))
+        corpus = SpooledText(Spool(train), Spool(held_out))
         _fill(corpus, texts)
         yield corpus
 
 
-def _fill(corpus: Corpus, texts: Iterable[str]) -> None:
+def _fill(corpus: SpooledText, texts: Iterable[str]) -> None:
     digest, tokens = hashlib.sha256(), _tokens(texts)
     for number in count():
         if not (chunk := list(islice(tokens, _CHUNK_TOKENS))):
@@ -89,10 +89,16 @@ def _fill(corpus: Corpus, texts: Iterable[str]) -> None:
 
 
 def _held_out(number: int, size: int) -> int:
-    """The tokens to hold out of a chunk. Taking the odd squares samples all of a stream whose length is not known."""
+    """How many of a chunk's `size` tokens to hold out. Chunks are numbered from 0.
+
+    The corpus's length is not known until its end, so the held-out chunks lie ever further apart: 9, 25, 49, 81 and
+    the other odd squares. That samples every part of any corpus, and takes 5% of 100 chunks but 0.05% of a million.
+    """
     if number == 0:
-        return size // _MIN_TOKENS
-    return size if number > 1 and number % 2 and isqrt(number) ** 2 == number else 0
+        return size // _MIN_TOKENS  # a tenth, so that even a corpus of one chunk has some held out
+    root = isqrt(number)
+    is_odd_square = root * root == number and root % 2 == 1
+    return size if is_odd_square and root >= 3 else 0
 
 
 def _tokens(texts: Iterable[str]) -> Iterator[str]:

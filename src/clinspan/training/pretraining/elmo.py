@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from clinspan.model.features.elmo import ElmoOptions, WordBytes
 from clinspan.nn.lm.elmo import ElmoLM, State
 from clinspan.nn.lm.storage import save_lm
-from clinspan.training.pretraining.corpus import Corpus
+from clinspan.training.pretraining.corpus import SpooledText
 from clinspan.training.pretraining.objective import Objective, Step
 from clinspan.training.pretraining.settings import ElmoSettings
 
@@ -55,7 +55,7 @@ class NextWord(Objective):
         save_lm(folder, "elmo", self.lm.options, self.lm)
 
 
-def create(settings: ElmoSettings, corpus: Corpus) -> NextWord:
+def create(settings: ElmoSettings, corpus: SpooledText) -> NextWord:
     # Words seen once stay out, which teaches the model how often an unknown word comes.
     common = corpus.words.most_common(settings.vocabulary)
     vocabulary = [word for rank, (word, times) in enumerate(common) if times > 1 or rank == 0]

@@ -12,7 +12,7 @@ from clinspan.model.features.flair import FlairOptions, Letters, spell
 from clinspan.nn.lm.flair import FlairLM, State
 from clinspan.nn.lm.storage import save_lm
 from clinspan.text.tokens import BREAKS
-from clinspan.training.pretraining.corpus import Corpus
+from clinspan.training.pretraining.corpus import SpooledText
 from clinspan.training.pretraining.objective import Objective, Step
 from clinspan.training.pretraining.settings import FlairSettings
 
@@ -59,7 +59,7 @@ class NextCharacter(Objective):
         save_lm(folder, "flair", self.lm.options, self.lm)
 
 
-def create(settings: FlairSettings, corpus: Corpus) -> NextCharacter:
+def create(settings: FlairSettings, corpus: SpooledText) -> NextCharacter:
     common = (letter for letter, _ in corpus.characters.most_common(settings.characters))
     options = FlairOptions(
         alphabet={letter: row for row, letter in enumerate(common, 1)},

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -15,10 +15,13 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from clinspan.core.errors import InputError
-from clinspan.training.pretraining.checkpoint import Checkpoint
-from clinspan.training.pretraining.corpus import Corpus
+from clinspan.training.checkpoint import Checkpoint
+from clinspan.training.pretraining.corpus import SpooledText
 from clinspan.training.pretraining.objective import Objective, Passages
-from clinspan.training.pretraining.settings import Settings
+from clinspan.training.pretraining.settings import PretrainingSettings
+from clinspan.training.schedule import share_of_peak
+
+CHECKPOINT = "checkpoint.safetensors"
 
 _ANNEALINGS = 4
 _FIRST_CHECK_STEPS = 20
@@ -37,12 +40,28 @@ class Limits:
     """Read by the model in all calls together."""
 
 
+@dataclass
+class PretrainingProgress:
+    steps: int = 0
+    passages: int = 0
+    seconds: float = 0.0
+    annealings: int = 0
+    stale: int = 0
+    """Measurements since the last gain or annealing."""
+    checks: list[dict[str, float]] = field(default_factory=list)
+    """Each with its `steps`, `tokens` and held-out `perplexity`."""
+
+    @property
+    def best(self) -> dict[str, float]:
+        return min(self.checks, key=lambda check: check["perplexity"])
+
+
 class Loop:
     def __init__(
         self,
         objective: Objective,
-        corpus: Corpus,
-        settings: Settings,
+        corpus: SpooledText,
+        settings: PretrainingSettings,
         accelerator: Accelerator,
         folder: Path,
         run: dict[str, Any],
@@ -52,8 +71,8 @@ class Loop:
         self._folder, self._say = folder, say
         self._train, self._held_out = Passages(corpus.train, objective), Passages(corpus.held_out, objective)
         optimizer = _optimizer(objective.to(accelerator.device), settings)
-        self._checkpoint = Checkpoint(folder, run, objective, optimizer)
-        self.progress = self._checkpoint.resume()
+        self._checkpoint = Checkpoint(folder / CHECKPOINT, run, objective, optimizer)
+        self.progress = PretrainingProgress(**self._checkpoint.load())
         self._model, self._optimizer = accelerator.prepare(objective, optimizer)
         self._step_tokens = settings.batch * self._train.mean_tokens / settings.segments
         one_pass = self._train.count * settings.segments // settings.batch
@@ -98,10 +117,12 @@ class Loop:
         for step in self._objective.steps([self._train[index] for index in indices]):
             if (share := done()) >= 1 and state is not None:
                 return
-            falling = min(1, max(1 - share, 1e-3) / settings.decay) if settings.decay else 1
+            left = max(1 - share, 1e-3)
             for group in self._optimizer.param_groups:
-                rising = min(1, (progress.steps + 1) / (group["warmup"] + 1))
-                group["lr"] = group["peak"] * rising * falling / settings.anneal**progress.annealings
+                rate = share_of_peak(
+                    elapsed=progress.steps + 1, warmup=group["warmup"] + 1, left=left, decay=settings.decay
+                )
+                group["lr"] = group["peak"] * rate / settings.anneal**progress.annealings
             losses, state = self._model(send_to_device(step, accelerator.device), state)
             loss = losses.mean(1).sum()  # the directions' losses add
             if not math.isfinite(self._mean(loss.item())):
@@ -153,7 +174,7 @@ class Loop:
     def _save(self) -> None:
         started = time.monotonic()
         if self._accelerator.is_main_process:
-            self._checkpoint.save(self.progress)
+            self._checkpoint.save(asdict(self.progress))
             self._save_at = started + max(_SAVE_EVERY_SECONDS, (time.monotonic() - started) / _SAVING_SHARE)
         else:
             self._save_at = math.inf
@@ -166,7 +187,7 @@ class Loop:
         return self._accelerator.reduce(torch.tensor(float(value), device=self._accelerator.device), "mean").item()
 
 
-def _optimizer(objective: Objective, settings: Settings) -> Optimizer:
+def _optimizer(objective: Objective, settings: PretrainingSettings) -> Optimizer:
     groups = [{"peak": settings.learning_rate, "warmup": settings.warmup} | group for group in objective.groups()]
     if settings.optimizer == "sgd":
         return torch.optim.SGD(groups)

@@ -16,7 +16,7 @@ from transformers.utils import logging
 from clinspan.core.atomic import replacing
 from clinspan.core.errors import InputError
 from clinspan.model.features.transformer import WordPieces
-from clinspan.training.pretraining.corpus import Corpus
+from clinspan.training.pretraining.corpus import SpooledText
 from clinspan.training.pretraining.objective import Objective, Step
 from clinspan.training.pretraining.settings import MaskedSettings
 
@@ -88,7 +88,7 @@ class MaskedWords(Objective):
                     path.rename(draft)
 
 
-def create(settings: MaskedSettings, corpus: Corpus) -> MaskedWords:
+def create(settings: MaskedSettings, corpus: SpooledText) -> MaskedWords:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     name = settings.transformer

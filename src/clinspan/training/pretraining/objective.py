@@ -12,10 +12,11 @@ from typing import Any
 from torch import Tensor, nn
 
 from clinspan.training.pretraining.corpus import Spool
-from clinspan.training.pretraining.settings import Settings
+from clinspan.training.pretraining.settings import PretrainingSettings
 
 Step = tuple[Tensor, ...]
 _SAMPLED_PASSAGES = 64
+# Steps of this share of a circle, the golden ratio, leave the most even gaps however many of them are taken.
 _GOLDEN = 0.618034
 
 
@@ -27,7 +28,7 @@ class Objective(nn.Module):
     lm: nn.Module
     """The part that a tagger uses."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: PretrainingSettings) -> None:
         super().__init__()
         self.sequence = settings.sequence
         self.length = settings.sequence * settings.segments
@@ -55,11 +56,16 @@ class Passages:
         lengths = [len(self._at(index, _SAMPLED_PASSAGES)) for index in range(_SAMPLED_PASSAGES)]
         self.mean_tokens = sum(lengths) / len(lengths)
         self.count = ceil(spool.tokens / self.mean_tokens)
+        # A stride with no factor in common with the count meets every passage once before it meets any again.
         self._stride = next(n for n in count(round(_GOLDEN * self.count)) if gcd(n, self.count) == 1)
 
     def __getitem__(self, index: int) -> list[str]:
         """Any index: each pass after the first is cut at other places."""
-        return self._at(index * self._stride % self.count + index // self.count * _GOLDEN % 1, self.count)
+        passes_done, turn = divmod(index, self.count)
+        passage = turn * self._stride % self.count
+        shift = passes_done * _GOLDEN % 1  # a fraction of a passage, by which all of this pass's cuts move
+        return self._at(passage + shift, self.count)
 
     def _at(self, part: float, parts: int) -> list[str]:
+        """The passage that starts `part` / `parts` of the way through the spool."""
         return self._objective.passage(self._spool.words_from(int(self._spool.size * part / parts)))

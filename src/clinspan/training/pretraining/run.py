@@ -12,17 +12,21 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from clinspan.core.atomic import remove, replacing
 from clinspan.core.errors import InputError
 from clinspan.io.base import ignore
-from clinspan.training.pretraining.checkpoint import CHECKPOINT
 from clinspan.training.pretraining.corpus import spooled
-from clinspan.training.pretraining.loop import Limits, Loop
-from clinspan.training.pretraining.settings import Settings
+from clinspan.training.pretraining.loop import CHECKPOINT, Limits, Loop
+from clinspan.training.pretraining.settings import PretrainingSettings
 
 REPORT = "report.json"
 _DRAFTS = ".*.draft"
 
 
 def pretrain(
-    kind: str, texts: Iterable[str], output: Path, settings: Settings, limits: Limits, say: Callable[[str], None]
+    kind: str,
+    texts: Iterable[str],
+    output: Path,
+    settings: PretrainingSettings,
+    limits: Limits,
+    say: Callable[[str], None],
 ) -> None:
     """Train a language model, or go on with the run that `output` holds."""
     _check_output(output)

@@ -1,16 +1,16 @@
 """The shape and training of each kind of language model. The defaults are the size `small`."""
 
-import json
 from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from clinspan.core.errors import InputError, suggest
+from clinspan.core.overrides import parse_override
 from clinspan.model.recipe.base import Table
 
 
-class Settings(Table):
+class PretrainingSettings(Table):
     sequence: int = Field(ge=2)
     """The characters, words or pieces that one step reads of each passage."""
     segments: PositiveInt
@@ -33,7 +33,7 @@ class Settings(Table):
     seed: NonNegativeInt = 0
 
 
-class FlairSettings(Settings):
+class FlairSettings(PretrainingSettings):
     sequence: int = Field(default=64, ge=2)
     segments: PositiveInt = 8
     batch: PositiveInt = 32
@@ -45,7 +45,7 @@ class FlairSettings(Settings):
     layers: PositiveInt = 1
 
 
-class ElmoSettings(Settings):
+class ElmoSettings(PretrainingSettings):
     sequence: int = Field(default=16, ge=2)
     segments: PositiveInt = 5
     batch: PositiveInt = 48
@@ -63,7 +63,7 @@ class ElmoSettings(Settings):
     layers: PositiveInt = 2
 
 
-class MaskedSettings(Settings):
+class MaskedSettings(PretrainingSettings):
     sequence: int = Field(default=126, ge=16)
     segments: Literal[1] = 1
     batch: PositiveInt = 8
@@ -77,7 +77,7 @@ class MaskedSettings(Settings):
     """The share of words to predict."""
 
 
-_KINDS: dict[str, type[Settings]] = {"flair": FlairSettings, "elmo": ElmoSettings, "masked": MaskedSettings}
+_KINDS: dict[str, type[PretrainingSettings]] = {"flair": FlairSettings, "elmo": ElmoSettings, "masked": MaskedSettings}
 _LONG_RUN = {"decay": 0.0, "dropout": 0.1, "check_every": 2000}
 _PAPER: dict[str, dict[str, Any]] = {
     "flair": _LONG_RUN
@@ -93,20 +93,15 @@ _PAPER: dict[str, dict[str, Any]] = {
 }
 
 
-def choose_settings(kind: str, size: str, overrides: Iterable[str] = ()) -> Settings:
+def choose_settings(kind: str, size: str, overrides: Iterable[str] = ()) -> PretrainingSettings:
     """Overrides are KEY=VALUE."""
     table = _KINDS[kind]
     fields = dict(_PAPER[kind]) if size == "paper" else {}
     for override in overrides:
-        key, equals, text = (part.strip() for part in override.partition("="))
-        if not equals:
-            raise InputError(f"--set {override}: expected KEY=VALUE")
+        key, value = parse_override(override)
         if key not in table.model_fields:
             raise InputError(f"--set {key}: {kind} has no such setting; {suggest(key, table.model_fields)}")
-        try:
-            fields[key] = text if key == "transformer" else json.loads(text)
-        except ValueError:
-            fields[key] = text
+        fields[key] = None if value == "null" else value  # which TOML cannot spell
     try:
         settings = table.model_validate(fields)
     except ValidationError as error:
