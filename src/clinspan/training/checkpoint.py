@@ -24,21 +24,21 @@ class Checkpoint:
 
     def __init__(self, path: Path, run: dict[str, Any], model: nn.Module, optimizer: Optimizer) -> None:
         """`run` is all that must stay the same when a run is resumed."""
-        self._path, self._run, self._model, self._optimizer = path, run, model, optimizer
+        self.path, self._run, self._model, self._optimizer = path, run, model, optimizer
 
     def load(self) -> dict[str, Any]:
         """Put the model and optimizer in their saved state, and give the progress; if none is saved, it is empty."""
-        if not self._path.exists():
+        if not self.path.exists():
             return {}
-        folder = self._path.parent
+        folder = self.path.parent
         try:
-            with safe_open(self._path, "pt") as file:
+            with safe_open(self.path, "pt") as file:
                 metadata = file.metadata()
-            tensors = load_file(self._path)
+            tensors = load_file(self.path)
             header = json.loads(metadata["clinspan"]) if "clinspan" in metadata else _first_layout(metadata, tensors)
-            refuse_newer(self._path, header["format"], FORMAT)
+            refuse_newer(self.path, header["format"], FORMAT)
         except (SafetensorError, KeyError, TypeError, ValueError):
-            raise InputError(f"{self._path} is damaged; delete {folder} to start again") from None
+            raise InputError(f"{self.path} is damaged; delete {folder} to start again") from None
         # A setting that an earlier release did not have has its default, which is what that release did.
         if changed := [key for key, value in header["run"].items() if self._run.get(key) != value]:
             raise InputError(
@@ -60,7 +60,7 @@ class Checkpoint:
                     key = f"{name}/{index}"
                     tensors[key], places[key] = moment, (index, name)
         header = {"format": FORMAT, "run": self._run, "progress": progress, "optimizer": places}
-        _write(tensors, self._path, {"clinspan": json.dumps(header)})
+        _write(tensors, self.path, {"clinspan": json.dumps(header)})
 
 
 @dataclass
