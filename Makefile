@@ -4,13 +4,17 @@ BIN = $(VENV)/bin
 # The release that the tests are run with. To avoid a CUDA build, set PIP_EXTRA_INDEX_URL to PyTorch's CPU index.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint
+.PHONY: demo test test-base lint
 
 demo: $(VENV)/.base
 	$(BIN)/clinspan tag examples/discharge.txt examples/triage.txt
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n 2 -ra
+
+# The package as users get it: built, installed without extras, and run away from the checkout.
+test-base:
+	PYTHON="$(PYTHON)" scripts/check_base_install.sh
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ from clinspan import Document, Entity, Tagger
 
 SUITE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 SLOT = re.compile(r"\{(\w+):([\w=]+)\}")
+INCIDENTAL = re.compile("|".join(rf"\b{words}\b" for words in SUITE["incidental"]), re.IGNORECASE)
 ROUNDS = 12
 
 
@@ -41,7 +42,7 @@ def cases(behaviour: dict[str, Any], rounds: int = ROUNDS) -> Iterator[Document]
 
 
 def passes(tagger: Tagger, case: Document) -> bool:
-    """Whether every expected entity overlaps a found one with its label and status."""
+    """Whether every expected entity overlaps a found one with its label and status, and nothing else is found."""
     found = tagger(case.text).entities
 
     def fits(entity: Entity, wanted: Entity) -> bool:
@@ -49,7 +50,10 @@ def passes(tagger: Tagger, case: Document) -> bool:
         placed = entity.start < wanted.end and wanted.start < entity.end and entity.label == wanted.label
         return placed and (status if wanted.attributes else tagger.scheme.is_present(entity))
 
-    return all(any(fits(entity, wanted) for entity in found) for wanted in case.entities)
+    allowed = [(wanted.start, wanted.end) for wanted in case.entities]
+    allowed += [match.span() for match in INCIDENTAL.finditer(case.text)]
+    spurious = [e for e in found if not any(e.start < end and start < e.end for start, end in allowed)]
+    return not spurious and all(any(fits(entity, wanted) for entity in found) for wanted in case.entities)
 
 
 def main() -> None:

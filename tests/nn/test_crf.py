@@ -64,14 +64,18 @@ def test_best_path_and_marginals(case):
                 assert [alone.probability(start, end), batched] == pytest.approx([expected] * 2, abs=1e-5)
 
 
-def test_cutting_a_note_at_certain_tokens_changes_nothing():
+@pytest.mark.parametrize(("lead", "is_cut"), [(4.9, False), (5.1, True)])
+def test_a_note_is_cut_just_where_o_leads_by_five(lead, is_cut):
     random = np.random.default_rng(0)
-    emissions = random.normal(0, 2, (300, TAGS)).astype(np.float32)
-    emissions[random.random(300) < 0.2, 0] += 40
+    emissions = random.normal(0, 1, (300, TAGS)).astype(np.float32)
+    leading = random.random(300) < 0.2
+    emissions[leading, 0] = emissions[leading, 1:].max(1) + lead
     decoder = Decoder(random.normal(0, 0.5, (TAGS, TAGS)))
-    cut, whole = decoder.decode(emissions), decoder.decode_batch(emissions[None], np.ones((1, 300), bool))
-    assert cut.tags.tolist() == whole.tags[0].tolist()
-    np.testing.assert_allclose(cut.marginal, whole.marginal[0], atol=1e-4)
+    found, whole = decoder.decode(emissions), decoder.decode_batch(emissions[None], np.ones((1, 300), bool))
+    assert found.tags.tolist() == whole.tags[0].tolist()
+    # A cut takes O for certain, which costs the few hundredths that the other tags had left.
+    np.testing.assert_allclose(found.marginal, whole.marginal[0], atol=0.05 if is_cut else 1e-4)
+    assert (found.marginal[leading] == 1).tolist() == [is_cut] * leading.sum()
 
 
 def test_long_sequences_with_extreme_scores_stay_finite():

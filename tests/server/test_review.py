@@ -113,6 +113,17 @@ def test_the_keyboard_alone(review):
     assert second.entities == []
 
 
+def test_no_key_goes_to_the_hidden_text_box(review):
+    """Left to the browser, the box loses the focus only at the next frame, so this looks before that."""
+    review.focus("#text")
+    review.evaluate(
+        """() => new MutationObserver(() => { window.focused ??= document.activeElement.tagName; })
+            .observe(document.getElementById("compose"), { attributeFilter: ["hidden"] })"""
+    )
+    open_documents(review, annotate("[Gout|problem]."))
+    assert review.evaluate("() => window.focused") == "BODY"
+
+
 def test_a_dropped_file_is_tagged_as_it_is(review, tagger):
     text = "\U0001f600\r\n\r\nNo chest pain.\r\n"
     transfer = review.evaluate_handle(

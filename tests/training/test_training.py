@@ -12,6 +12,7 @@ from clinspan.model.bundle import Bundle
 from clinspan.model.features import FeatureStack
 from clinspan.model.onnx_backend import OnnxBackend
 from clinspan.model.recipe.tables import AugmentConfig
+from clinspan.nn import quantize
 from clinspan.nn.backend import TorchBackend
 from clinspan.nn.storage import load_network
 from clinspan.training import loop
@@ -35,13 +36,20 @@ def spans(document):
 
 
 @pytest.mark.parametrize("export", ["int8", "torch"])
-def test_a_trained_model_is_saved_loaded_and_right(train, tmp_path, export):
+def test_a_trained_model_is_saved_loaded_and_right(train, tmp_path, monkeypatch, export):
+    monkeypatch.setattr(quantize, "_MIN_SIZE", 1000)  # or the tiny network would stay in float
     result = train(tmp_path / "model", "--set", f"export={export}")
+    assert export == "torch" or quantize.int8_share(tmp_path / "model" / "model.onnx") > 0.8
     assert (result.status, "epoch 8/8: dev F1" in result.err) == (0, True)
     assert (tmp_path / "model" / "model.onnx").exists() == (export != "torch")
     assert not (tmp_path / "model.partial").exists()
     tagger = clinspan.load(tmp_path / "model")
     assert [spans(tagger(note.text)) for note in toy_notes()] == [spans(note) for note in toy_notes()]
+
+
+def test_a_network_too_narrow_for_int8_is_said_to_be(train, tmp_path):
+    result = train(tmp_path / "model", "--set", "export=int8", "--set", "epochs=1")
+    assert (result.status, "only 0% of the weights are in int8" in result.err) == (0, True)
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(train, tmp_path, monkeypatch):

@@ -1,14 +1,18 @@
 """clinspan train"""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from clinspan.cli import options
 from clinspan.cli.messages import Messages, say
 from clinspan.core.errors import InputError, needs_extra
+
+if TYPE_CHECKING:
+    from clinspan.model.bundle import Manifest
 
 NEW_SCHEME = "custom"
 
@@ -85,19 +89,30 @@ def train(
         raise InputError(f"some paths name the scheme '{scheme}' and some imply it: write {scheme}= before all of them")
     named = {name or scheme: splits for name, splits in data.items()}
     manifest = run.train(recipe, named, output, Monitor(Console(stderr=True)), base, start=start)
-    for own in manifest.schemes:
-        if notice := own.unknown_values():
-            say(f"{own.name}: {notice}")
-        for attribute in own.attributes:
-            if len(attribute.values) == 1 and own.default(attribute.name) is None:
-                say(
-                    f"{own.name}: the corpus has only {attribute.name}={attribute.values[0]}, so every span gets it; "
-                    f"give the other spans a value with --set schemes.{own.name}.defaults.{attribute.name}=VALUE"
-                )
+    for remark in _remarks(manifest, output):
+        say(remark)
     for name, scores in manifest.scores.items():
         listed = ", ".join(f"{measure} {value:.1f}" for measure, value in scores["dev"].items())
         say(f"{name}: dev F1 of the saved model: {listed}")
     say(f"saved {output}; tag with: clinspan tag --model {output} INPUT")
+
+
+def _remarks(manifest: "Manifest", folder: Path) -> Iterator[str]:
+    """Whatever in the saved model may not be as its user expects."""
+    from clinspan.model.bundle import GRAPH
+    from clinspan.nn.quantize import int8_share
+
+    for scheme in manifest.schemes:
+        if notice := scheme.unknown_values():
+            yield f"{scheme.name}: {notice}"
+        for attribute in scheme.attributes:
+            if len(attribute.values) == 1 and scheme.default(attribute.name) is None:
+                yield (
+                    f"{scheme.name}: the corpus has only {attribute.name}={attribute.values[0]}, so every span gets "
+                    f"it; give the other spans a value with --set schemes.{scheme.name}.defaults.{attribute.name}=VALUE"
+                )
+    if manifest.recipe.export == "int8" and GRAPH in manifest.files and (share := int8_share(folder / GRAPH)) < 0.5:
+        yield f"only {share:.0%} of the weights are in int8: small matrices and those of an LSTM stay in float"
 
 
 def _split(argument: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """A float ONNX graph to one with int8 weights, each channel with a scale of its own."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,12 @@ def quantize(model: onnx.ModelProto) -> None:
     graph.node.extend(nodes)
     if all(entry.domain != "com.microsoft" for entry in model.opset_import):
         model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+
+
+def int8_share(path: Path) -> float:
+    """The share of a saved graph's weights that are in int8."""
+    sizes = [(np.prod(tensor.dims), tensor.data_type) for tensor in onnx.load(path).graph.initializer]
+    return float(sum(size for size, kind in sizes if kind == TensorProto.INT8) / sum(size for size, _ in sizes))
 
 
 def dequantize(arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
