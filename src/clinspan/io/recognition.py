@@ -8,6 +8,7 @@ from pathlib import Path
 from clinspan.core.document import TEXT_FIELDS
 from clinspan.io.base import ReadOptions, Source
 from clinspan.io.corpora import i2b2_2010, i2b2_2012
+from clinspan.io.fhir.notes import describes_export
 from clinspan.io.formats import FORMATS, Format, by_suffix
 from clinspan.io.json import is_json_lines
 from clinspan.io.text import sibling
@@ -88,7 +89,7 @@ def _of_json(head: str, options: ReadOptions) -> str | None:
         return None
     keys, end = _first_keys(head)
     has_text = bool(options.text_column) or any(key.strip().lower() in TEXT_FIELDS for key in keys)
-    if "resourceType" in keys:
+    if "resourceType" in keys or (not has_text and describes_export(keys)):
         return "fhir"
     if not has_text and ("passages" in keys or "PubTator3" in keys or ("documents" in keys and '"passages"' in head)):
         return "bioc-json"

@@ -69,6 +69,75 @@ def test_a_bundle_and_a_single_resource(read, put):
     assert "entered in error were passed over: 1" in found.notices
 
 
+def bundle(*resources, **by_url):
+    entries = [{"resource": each} for each in resources]
+    entries += [{"fullUrl": url, "resource": each} for url, each in by_url.items()]
+    return {"resourceType": "Bundle", "entry": entries}
+
+
+def report(**fields):
+    context = {"subject": {"reference": "Patient/p1"}, "encounter": {"reference": "Encounter/e1"}}
+    kind = {"code": {"text": "Discharge"}, "effectiveDateTime": META["date"]}
+    return {"resourceType": "DiagnosticReport", "id": "r1", "status": "final"} | context | kind | fields
+
+
+def test_a_report_gives_its_whole_text_or_else_its_conclusion(export):
+    found = export(
+        validated(report(presentedForm=[attachment("Whole.")], conclusion="Short.")),
+        report(presentedForm=[attachment("%PDF", "application/pdf")], conclusion="Short."),
+        report(conclusion="Only."),
+        report(),
+    )
+    assert [document.text for document in found.documents] == ["Whole.", "Short.", "Only."]
+    assert found.documents[0].meta == META | {"resource_type": "DiagnosticReport"}
+    assert "give their conclusion only: 1" in found.notices
+    assert "nor a conclusion were passed over: 1" in found.notices
+
+
+def test_a_reports_mentions_refer_to_the_report(export, resources):
+    (document,) = export(report(conclusion="Gout")).documents
+    document.entities = annotate("[Gout|problem]").entities
+    (condition,), _ = resources(document)
+    assert condition["extension"][0]["extension"][0]["valueReference"] == {"reference": "DiagnosticReport/r1"}
+
+
+def test_bundles_within_bundles_are_read_in_order(export):
+    outer = bundle(note(id="a"), bundle(bundle(note(id="b")), note(id="c")), note(id="d"))
+    outer["entry"].append({"response": {"status": "404"}})
+    found = export(outer)
+    assert ([document.id for document in found.documents], found.errors) == (list("abcd"), [])
+    assert "only a request or a response were passed over: 1" in found.notices
+
+
+@pytest.mark.parametrize("url", ["Binary/b1", "Binary/b1/_history/2", "https://a.test/Binary/b1", "#b1"])
+def test_an_attachment_is_found_in_a_binary_that_came_along(export, url):
+    binary = {"resourceType": "Binary", "id": "b1"} | attachment()
+    linked = note({"url": url}, contained=[binary])
+    found = export(linked if url == "#b1" else bundle(linked, **{"https://a.test/Binary/b1": binary}))
+    assert found.documents == [Document("No café.", "d1", META)]
+
+
+def test_references_that_hold_only_within_a_bundle_are_resolved(export):
+    linked = note(subject={"reference": "urn:uuid:1"}, context={"encounter": [{"reference": "urn:uuid:2"}]})
+    patient, encounter = {"resourceType": "Patient", "id": "p1"}, {"resourceType": "Encounter", "id": "e1"}
+    assert export(bundle(linked, **{"urn:uuid:1": patient, "urn:uuid:2": encounter})).documents[0].meta == META
+
+
+@pytest.mark.parametrize("options", [{}, {"format": "fhir"}])
+def test_a_bulk_exports_log_and_manifest_are_passed_over(read, put, options):
+    put("export/log.ndjson", json.dumps({"exportId": "x", "eventId": "kickoff", "eventDetail": {}}))
+    put("export/manifest.json", json.dumps({"transactionTime": "2031", "output": []}, indent=1))
+    found = read(put("export/DocumentReference.000.ndjson", json.dumps(note())).parent, **options)
+    assert ([document.id for document in found.documents], found.errors) == (["d1"], [])
+    assert "log or manifest were passed over: 2" in found.notices
+
+
+def test_html_is_read_where_there_is_no_plain_text(export):
+    html = attachment("<p>No café.</p>", "text/html")
+    found = export(note(html), note(html, attachment()))
+    assert [document.text for document in found.documents] == ["<p>No café.</p>", "No café."]
+
+
 def test_the_plain_rendering_is_read_in_its_charset(export):
     plain = attachment(kind='Text/Plain; charset="ISO-8859-1"', encoding="latin-1")
     assert export(note(attachment("%PDF", "application/pdf"), plain)).documents[0].text == "No café."
@@ -77,7 +146,7 @@ def test_the_plain_rendering_is_read_in_its_charset(export):
 @pytest.mark.parametrize(
     ("bad", "fault"),
     [
-        (note(attachment(kind="text/html")), "no text/plain attachment, only text/html"),
+        (note(attachment(kind="application/pdf")), "plain text, HTML or RTF, only application/pdf"),
         (note({"contentType": "text/plain", "url": "Binary/1"}), "never fetched"),
         (note({"contentType": "text/plain", "data": "No fever."}), "not base64"),
         (note(attachment(encoding="cp1252")), "--encoding"),
@@ -157,7 +226,10 @@ def test_a_resource_points_at_its_place_even_at_offset_zero(resources):
     ("meta", "subject"),
     [
         ({"Person_ID": 7, "date": "1/6/31"}, {"reference": "Patient/7"}),
-        ({"subject": "urn:uuid:1"}, {"reference": "urn:uuid:1"}),
+        (
+            {"subject": "urn:uuid:1"},
+            {"type": "Patient", "identifier": {"system": "urn:ietf:rfc:3986", "value": "urn:uuid:1"}},
+        ),
         ({"patient_id": "A 7"}, {"type": "Patient", "identifier": {"value": "A 7"}}),
     ],
 )

@@ -5,14 +5,13 @@ import re
 import uuid
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from clinspan.core.document import Document, Entity
 from clinspan.core.meanings import STATUS_ATTRIBUTES, Meaning
 from clinspan.core.scheme import Scheme
 from clinspan.core.version import __version__
-
-Resource = dict[str, Any]
+from clinspan.io.fhir.bundles import Resource
+from clinspan.io.fhir.notes import NOTE, REPORT, RESOURCE_TYPE
 
 _CONDITION, _MEDICATION, _PROCEDURE, _FAMILY = "Condition", "MedicationStatement", "Procedure", "FamilyMemberHistory"
 _RESOURCE_OF_LABEL = {
@@ -37,7 +36,8 @@ _UNKNOWN_PATIENT = {"extension": [{"url": f"{_HL7}data-absent-reason", "valueCod
 _PATIENT_FIELDS = ("subject", "patient", "patientid", "personid", "subjectid")
 _ENCOUNTER_FIELDS = ("encounter", "encounterid")
 _ID = re.compile(r"[A-Za-z0-9.-]{1,64}")
-_REFERENCE = re.compile(r"(?:https?://\S+/)?[A-Z][A-Za-z]+/[A-Za-z0-9.-]{1,64}(?:/_history/\S+)?|urn:(?:uuid|oid):\S+")
+_REFERENCE = re.compile(r"(?:https?://\S+/)?[A-Z][A-Za-z]+/[A-Za-z0-9.-]{1,64}(?:/_history/\S+)?")
+_URN = re.compile(r"urn:(?:uuid|oid):\S+")
 _DATE_TIME = re.compile(
     r"[12]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d))?"
 )
@@ -51,7 +51,7 @@ def resources(document: Document, scheme: Scheme, left_out: Counter[str]) -> Ite
         for kind, names in (("Patient", _PATIENT_FIELDS), ("Encounter", _ENCOUNTER_FIELDS))
     )
     date = fields["date"] if _DATE_TIME.fullmatch(str(fields.get("date"))) else None
-    used = (*_PATIENT_FIELDS, *_ENCOUNTER_FIELDS, *["date"] * bool(date))
+    used = (*_PATIENT_FIELDS, *_ENCOUNTER_FIELDS, _key(RESOURCE_TYPE), *["date"] * bool(date))
     left_out["FHIR output keeps only the patient, encounter and date of the metadata; notes that have more"] += any(
         _key(name) not in used for name in document.meta
     )
@@ -116,8 +116,9 @@ def _statement(kind: str, entity: Entity, status: set[Meaning], scheme: Scheme) 
 
 def _extensions(document: Document, entity: Entity, status: set[Meaning]) -> Resource:
     source = [{"url": "algorithm", "valueString": "clinspan"}, {"url": "version", "valueString": __version__}]
+    kind = REPORT if document.meta.get(RESOURCE_TYPE) == REPORT else NOTE
     place = [
-        {"url": "reference", "valueReference": _reference("DocumentReference", document.id)},
+        {"url": "reference", "valueReference": _reference(kind, document.id)},
         {"url": "offset", "valueInteger": entity.start},
         {"url": "length", "valueInteger": entity.end - entity.start},
     ]
@@ -131,13 +132,14 @@ def _extensions(document: Document, entity: Entity, status: set[Meaning]) -> Res
 
 
 def _reference(kind: str, identifier: str | int) -> Resource:
-    """An id that FHIR cannot spell is given as an identifier."""
+    """An id that FHIR cannot spell is given as an identifier, and so is a `urn:`, which needs a Bundle around it."""
     name = _string(str(identifier))
     if _ID.fullmatch(name):
         return {"reference": f"{kind}/{name}"}
-    if kind != "DocumentReference" and _REFERENCE.fullmatch(name):
+    if kind not in (NOTE, REPORT) and _REFERENCE.fullmatch(name):
         return {"reference": name}
-    return {"type": kind, "identifier": {"value": name}}
+    system = {"system": "urn:ietf:rfc:3986"} if _URN.fullmatch(name) else {}
+    return {"type": kind, "identifier": system | {"value": name}}
 
 
 def _key(name: str) -> str:
