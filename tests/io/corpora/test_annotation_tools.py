@@ -49,6 +49,17 @@ def test_label_studio_gets_gold_as_annotations_and_bare_notes_as_open_tasks(read
     assert read(path).documents == documents
 
 
+@pytest.mark.parametrize(
+    "address", ["s3://bucket/notes/1.txt", "/data/upload/3/ab-note 1.txt", "/data/local-files/?d=1", "https://a.test/1"]
+)
+@pytest.mark.parametrize("annotations", [True, False])
+def test_the_address_of_a_note_is_not_taken_for_the_note(tasks, address, annotations):
+    note = "https://a.test/1 was shown. No fever."
+    found = tasks(annotated(data={"text": address}), annotated(data={"text": note}), annotations=annotations)
+    assert [document.text for document in found.documents] == [note]
+    assert "item 1 (id 9): the task holds the address of its note" in found.errors[0]
+
+
 def test_the_config_has_a_control_for_every_result_and_the_whole_scheme(write):
     documents = [annotate("No [fever|problem polarity=negative text=x] after [tea|drink].")]
     scheme = Scheme("s", ("problem", 'a "<b>"'), (Attribute("polarity", ("positive", "negative"), ("problem",)),))

@@ -128,3 +128,10 @@ def test_writing_says_which_spans_are_lost(read, write):
     assert read(path).spans == [("left knee pain", "a_problem")]
     for notice in ("overlap a longer or earlier one", "attributes of entities: 1", "no white space"):
         assert notice in notices
+
+
+def test_label_studios_export_gives_a_document_a_task_and_labels_with_spaces(read, put):
+    tasks = "Has -X- _ O\nchest -X- _ B-Sign or symptom\npain -X- _ I-Sign or symptom\n\nB12 -X- _ B-Vitamin B\n\n"
+    found = read(put("export.conll", f"-DOCSTART- -X- O\n{tasks}"))
+    assert [document.text for document in found.documents] == ["Has chest pain", "B12"]
+    assert found.spans == [("chest pain", "Sign or symptom"), ("B12", "Vitamin B")]

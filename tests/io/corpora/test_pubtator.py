@@ -67,3 +67,10 @@ def test_a_bad_row_fails_its_document_only(read, put, row, fault):
 def test_a_mention_off_its_text_is_not_passed_off_as_sound(read, put):
     (document,) = read(put("a.pubtator", "1|t|No gout\n1\t0\t4\tgout\tDisease\n")).documents
     assert not document.holds(document.entities[0])
+
+
+@pytest.mark.parametrize("relation", ["Translation a\tb", "CID", "Drug-Gene\t1017\t1019"])
+def test_a_relation_of_any_shape_leaves_its_document_whole(read, put, relation):
+    found = read(put("a.pubtator", f"1|t|Gout flare\n1|a|None.\n1\t0\t4\tGout\tDisease\t-\n1\t{relation}\n"))
+    assert (found.spans, found.errors) == ([("Gout", "Disease")], [])
+    assert found.notices == "PubTator's relations are not read: 1"

@@ -21,6 +21,8 @@ from clinspan.text.windows import sentence_starts
 _SCHEMES = {"conll-iob1": IOB1, "conll-bio": BIO, "conll-bioes": BIOES, "conll-bilou": BILOU}
 _DOCSTART = "-DOCSTART-"
 _TAG = re.compile(r"O|([BIESLU])(?:-(.+))?", re.IGNORECASE)
+_LABEL_STUDIO = " -X- _ "
+"""What Label Studio writes between a token and its tag, whose label may have spaces."""
 _UNNAMED = "entity"
 """The label in a corpus of one type that writes bare B and I."""
 _TOKENIZED = "tokenized"
@@ -33,6 +35,8 @@ class _Sentence:
     tags: list[Tag] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     fault: RecordError | None = None
+    is_task: bool = False
+    """Label Studio writes one -DOCSTART- for a whole export, and each task as a sentence."""
 
 
 def read(source: Source, options: ReadOptions) -> Reading:
@@ -44,10 +48,12 @@ def read(source: Source, options: ReadOptions) -> Reading:
         options.notice(
             f"{source}: spans open with I, so the tags are read as IOB1; --from conll-bio rejects such spans"
         )
-    unit = "document" if len(groups) > 1 else "sentence"
+    sentences = [sentence for group in groups for sentence in group]
+    is_grouped = len(groups) > 1 and not any(sentence.is_task for sentence in sentences)
+    unit = "document" if is_grouped else "sentence"
     ill_formed: list[int] = []
     # Gold and predictions lie in files of different names, and must pair up by id.
-    for number, group in enumerate(filter(None, groups) if len(groups) > 1 else ([each] for each in groups[0]), 1):
+    for number, group in enumerate(filter(None, groups) if is_grouped else ([each] for each in sentences), 1):
         yield _document(group, Document("", str(number), extra={_TOKENIZED: unit}), scheme, ill_formed)
     if not ill_formed:
         return Counter()
@@ -80,7 +86,8 @@ def _parse(source: Source, options: ReadOptions) -> list[list[_Sentence]]:
     with source.open_text(options.encoding, errors="surrogateescape", newline=None) as lines:
         for number, line in enumerate(lines, 1):
             line = line.lstrip("\ufeff").strip(" \t\n")
-            cells = [cell.strip(" ") for cell in re.split("\t" if "\t" in line else " +", line)]
+            separator = "\t" if "\t" in line else _LABEL_STUDIO if _LABEL_STUDIO in line else " +"
+            cells = [cell.strip(" ") for cell in re.split(separator, line)]
             tag = _TAG.fullmatch(cells[-1]) if len(cells) > 1 else None
             if cells[0].upper() == _DOCSTART:
                 groups.append([])
@@ -92,7 +99,7 @@ def _parse(source: Source, options: ReadOptions) -> list[list[_Sentence]]:
             if sentence is None and (is_header or is_comment):
                 continue
             if sentence is None:
-                groups[-1].append(sentence := _Sentence())
+                groups[-1].append(sentence := _Sentence(is_task=separator == _LABEL_STUDIO))
             if STRAY_BYTES.search(line):
                 sentence.fault = sentence.fault or undecodable(f"{source}, line {number}", options.encoding)
             elif tag is None and options.annotations:

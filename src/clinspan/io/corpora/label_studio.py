@@ -1,5 +1,6 @@
 """Label Studio's tasks. A span is a `labels` result, and each attribute a `choices` result with the span's id."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,6 +19,10 @@ LABELS, TEXT = "label", "text"
 """The names of the two tags that every labelling config of ours has."""
 
 Result = dict[str, Any]
+
+# A task whose text is loaded from cloud storage, a server, an upload or a local folder holds only its address.
+_ADDRESS = re.compile(r"\s*(?:(?:https?|s3|gs|azure-blob|file|redis)://|/(?:data|storage-data|tasks/\d+)/)")
+_FILE_NAME = re.compile(r".*\.(?:txt|text|html?|rtf|md)", re.IGNORECASE)
 
 
 def control_name(attribute: str) -> str:
@@ -38,6 +43,11 @@ def read(source: Source, options: ReadOptions) -> Reading:
         only = strings[0] if len(strings) == 1 and not set(TEXT_FIELDS) & set(data) else None
         naming = replace(options, text_column=options.text_column or only, annotations=False)
         document = document_of(data, where, str(task.get("id", f"{source.id}:{number}")), naming)
+        if isinstance(document, Document) and _is_address(document.text):
+            document = RecordError(
+                f"{where} (id {document.id}): the task holds the address of its note, which is never fetched: "
+                "put the note's text in its place"
+            )
         if isinstance(document, Document) and options.annotations:
             try:
                 document.entities = _entities(document.text, _chosen_results(task, left_out), left_out)
@@ -50,6 +60,11 @@ def read(source: Source, options: ReadOptions) -> Reading:
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
     write_list(map(_task, documents), stream)
     options.notice("the labelling config for these tasks comes from: clinspan convert TASKS --to label-studio-config")
+
+
+def _is_address(text: str) -> bool:
+    """A file's name may have spaces, but then it ends in a suffix, as a note that opens with a link does not."""
+    return bool(_ADDRESS.match(text)) and (len(text.split()) == 1 or bool(_FILE_NAME.fullmatch(text.strip())))
 
 
 def _task(document: Document) -> dict[str, Any]:

@@ -69,14 +69,16 @@ def _document(block: list[tuple[int, str]], source: Source, options: ReadOptions
     for number, line in block[len(passages) :]:
         cells = line.split("\t")
         where = f"{source}, line {number} (id {document.id})"
-        if len(cells) < 4 and not (cells[0].strip() == document.id and not options.annotations):
+        # A relation has its type where a mention has its start, and any number of cells.
+        is_relation = len(cells) > 1 and cells[1].strip()[:1].isalpha()
+        if len(cells) < 4 and not (cells[0].strip() == document.id and (is_relation or not options.annotations)):
             # Even when only the text is wanted: this may be the rest of an abstract that was wrapped.
             return RecordError(f"{where}: expected id, start, end, text and type, separated by tabs")
         if not options.annotations:
             continue
         if cells[0].strip() != document.id:
             return RecordError(f"{where}: the row does not begin with the id of the title above it")
-        if not any(map(_OFFSET.fullmatch, cells[1:3])) or cells[1].strip().replace("_", "").isalpha():
+        if is_relation or not any(map(_OFFSET.fullmatch, cells[1:3])):
             left_out["PubTator's relations are not read"] += 1
         elif len(cells) >= 5 and all(map(_OFFSET.fullmatch, cells[1:3])) and cells[4].strip():
             document.entities.append(_mention(text, cells))
