@@ -58,6 +58,13 @@ def test_it_may_be_stopped_again(cli, upgraded):
     assert (upgraded.seen, len(rows("results.db", "mentions"))) == (["4", "5", "6"], 6)
 
 
+def test_its_table_can_be_emptied_and_filled_again(cli, upgraded):
+    with closing(sqlite3.connect("results.db")) as database, database:
+        database.execute("DELETE FROM mentions")
+    result = cli("tag", "notes.csv", "-o", "results.db")
+    assert (result.status, "trend_score" in result.err, len(rows("results.db", "mentions"))) == (0, True, 6)
+
+
 def test_a_kept_column_that_the_table_lacks_is_still_refused(cli, upgraded):
     assert "has no column 'ward'" in cli(*RESUME, "results.db", "--keep-column", "ward").err
 

@@ -21,6 +21,8 @@ from clinspan.jobs.database.target import Target, new_column
 from clinspan.jobs.job import Bookmark
 from clinspan.jobs.notes import Item
 
+_ESSENTIAL_COLUMNS = {"start", "end", "text", "label", "present"}
+
 
 class TableStore(ABC):
     def __init__(self, database: Database, name: str, options: WriteOptions, columns: Sequence[str]) -> None:
@@ -43,9 +45,7 @@ class TableStore(ABC):
             # The revision is read first, so that whatever another run commits from now on stops this one.
             self._revision, stored = next(iter(self._jobs.rows()), (None, None))
             if (table := self._database.find_table(self._full_name)) is not None:
-                # A job that an earlier release or model began goes on in the table as it was made then.
-                optional = self._growing_columns() if resume and stored else ()
-                self._target, self._existed = Target(table, self._columns, self._where, optional), True
+                self._target, self._existed = Target(table, self._columns, self._where, self._optional_columns()), True
             bookmark = Bookmark.parse(stored, self._where) if stored and self._existed else None
             bookmark = self._continued(bookmark, resume)
         self._starts_again = bookmark is None
@@ -93,8 +93,8 @@ class TableStore(ABC):
     @abstractmethod
     def _insert(self, documents: Sequence[Document]) -> None: ...
 
-    def _growing_columns(self) -> Container[str]:
-        """The columns that a new release or default model may add to."""
+    def _optional_columns(self) -> Container[str]:
+        """Those that a table may lack, as one does that was made for an earlier release or default model."""
         return ()
 
     def _plan(self, first: Document | None) -> Target:
@@ -153,8 +153,8 @@ class MentionStore(TableStore):
             raise InputError(f"{self._where} has {cause}: {advice}drop it, or name another --output-table")
         return None
 
-    def _growing_columns(self) -> Container[str]:
-        return {name for name, kind in self._types.items() if kind is not None}
+    def _optional_columns(self) -> Container[str]:
+        return {name for name, kind in self._types.items() if kind is not None} - _ESSENTIAL_COLUMNS
 
     def _new_columns(self, first: Document | None) -> list[sa.Column[Any]]:
         cells = note_cells(first, self._options.keep_columns) if first and self._typed else []
