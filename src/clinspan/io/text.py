@@ -7,6 +7,7 @@ from pathlib import Path
 from clinspan.core.document import MAX_CHARACTERS, Document
 from clinspan.core.errors import RecordError
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions, file_name, undecodable
+from clinspan.text.wrapping import LINE_END
 
 STRAY_BYTES = re.compile("[\udc80-\udcff\x00]")
 """What is left of undecodable bytes that were let through, so that they fail their own record only."""
@@ -31,7 +32,7 @@ def read_note(source: Source, encoding: str) -> str:
 
 def read_lines(source: Source, encoding: str) -> list[tuple[int, str]]:
     """The lines of an annotation file that are not empty, with their numbers."""
-    lines = re.split(r"\r*\n|\r", read_note(source, encoding))
+    lines = re.split(LINE_END, read_note(source, encoding))
     return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
 
 

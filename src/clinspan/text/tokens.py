@@ -12,7 +12,8 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
-from clinspan.text.wrapping import hard_wraps
+from clinspan.text.markup import visible
+from clinspan.text.wrapping import LINE_END, hard_wraps
 
 Rules = Literal[1, 2]
 
@@ -75,9 +76,10 @@ _SIGNS = {
     **dict.fromkeys("\u25c9\u29bf", "(x)"),
     **dict.fromkeys("\u2023\u2043\u2219\u25aa\u25ab\u25b8\u25ba\u25c6\u25e6\u2756\u27a2\u27a4\uf0a7\uf0b7", "\u2022"),
 }
-_NEWLINE = re.compile(rf"\r*\n|[{_NEWLINES}]")
+_NEWLINE = re.compile(rf"{LINE_END}|[{_NEWLINES}]")
 _UNSEEN = re.compile(f"[{_INVISIBLE}]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_NORMALISED_AT_ONCE = 1000  # sorting a run of combining marks takes quadratic time
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +100,16 @@ class Tokens:
 
 
 def tokenize(text: str, rules: Rules = 1) -> Tokens:
-    """A break that only wraps a long line is no token, nor is white space at either end of the note."""
+    """A break that only wraps a long line is no token, nor is markup, or white space at either end of the note."""
+    if (seen := visible(text)) is None:
+        return _tokenize(text, rules)
+    tokens = _tokenize(seen.text, rules)
+    for index, span in enumerate(zip(tokens.starts, tokens.ends, strict=True)):
+        tokens.starts[index], tokens.ends[index] = seen.in_note(*span)
+    return tokens
+
+
+def _tokenize(text: str, rules: Rules) -> Tokens:
     tokens = Tokens([], [], [])
     wraps = hard_wraps(text)
     for match in _TOKENS[rules].finditer(text):
@@ -130,4 +141,6 @@ def _layout(space: str) -> str:
 def _normalised(word: str) -> str:
     if word.isascii() and word.isprintable():
         return word
-    return unicodedata.normalize("NFKC", _SURROGATE.sub("\ufffd", _UNSEEN.sub("", word)))
+    word = _SURROGATE.sub("\ufffd", _UNSEEN.sub("", word))
+    starts = range(0, len(word), _NORMALISED_AT_ONCE)
+    return "".join(unicodedata.normalize("NFKC", word[start : start + _NORMALISED_AT_ONCE]) for start in starts)

@@ -3,8 +3,11 @@
 import re
 from itertools import pairwise
 
+LINE_END = r"(?<!\r)\r*+\n|\r"
+"""Some exports double the CR of CRLF. Only the first of a run looks for the LF, which keeps the time linear."""
+
 _WIDTHS = range(30, 133)
-_LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|\Z)")
+_LINE = re.compile(rf"([^\r\n]*)(?:{LINE_END}|\Z)")
 _FIRST_WORD = re.compile(r"\S+")
 # A bullet, a numbered item, a tick box, or a heading or form field with its colon.
 _NEW_ITEM = re.compile(r"[-*\u2022#>\[\u2610-\u2612]|\(?\d{1,2}[.)]\s|[^\W\d][\w /&'()-]{0,40}[:?]")

@@ -68,7 +68,8 @@ function createMark(entity, legend) {
 /** The text with a mark for each span. Marks nest, and a span that crosses another's end is drawn in two pieces. */
 function drawText(text, entities, legend) {
   // One character for one, so that the offsets stand.
-  const points = new CodePoints(text.replace(/\r(?!\r*\n)|[\v\f\x85\u2028\u2029]/g, "\n"));
+  const asNewlines = (run) => (run.endsWith("\n") ? run : "\n".repeat(run.length));
+  const points = new CodePoints(text.replace(/\r+\n?|[\v\f\x85\u2028\u2029]/g, asNewlines));
   const pieces = entities
     .flatMap((entity) => {
       const ranges = entity.fragments?.length ? entity.fragments : [[entity.start, entity.end]];
