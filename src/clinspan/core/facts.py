@@ -52,10 +52,16 @@ class Value(Fact):
     number: Number | None = None
     high: Number | None = None
     """The upper end of a range that starts at `number`."""
+    parts: tuple[Number, ...] | None = None
+    """The numbers of "120/80", "5/20 mg" or "2.1 x 1.4 cm". Only a size has a `number` too: its largest."""
     comparator: StrictStr | None = None
     unit: StrictStr | None = None
+    """In the spelling of UCUM."""
     per_day: Number | None = None
+    per_day_high: Number | None = None
     as_needed: StrictBool | None = None
+    route: StrictStr | None = None
+    side: StrictStr | None = None
 
 
 class Section(Fact):

@@ -55,7 +55,7 @@ def measure_model(bundle: Bundle, scheme: Scheme, dataset: Dataset, speed_words:
     found, described = [], []
     with _backend(bundle, features, cache) as backend:
         memory = _Remembering(backend)
-        pipeline = pipelines(manifest, features, memory)[scheme.name]
+        pipeline = pipelines(manifest, features, memory, facts=False)[scheme.name]
         for note in map(bare_spans, dataset.test):
             found.append(pipeline(note))
             described.append(pipeline(note, keep_spans=True))

@@ -14,16 +14,20 @@ from clinspan.pipeline.context import Context, SchemeModel, Stage
 from clinspan.pipeline.entities import EntityStage
 from clinspan.pipeline.network import NetworkStage
 from clinspan.pipeline.relations import RelationStage
+from clinspan.pipeline.sections import SectionStage, place_entities
+from clinspan.pipeline.values import read_values
 
 
 class Pipeline:
-    """Takes a note once through the stages of one scheme."""
+    """Takes a note once through the stages of one scheme. Without `facts` it gives only what the network learns."""
 
-    def __init__(self, model: SchemeModel) -> None:
+    def __init__(self, model: SchemeModel, *, facts: bool = True) -> None:
         self.model = model
         self.stages: list[Stage] = [NetworkStage(model), EntityStage(model), AttributeStage(model)]
         if model.scheme.relations:
             self.stages.append(RelationStage(model))
+        if facts:
+            self.stages = [SectionStage(), *self.stages, place_entities, read_values]
 
     def __call__(self, document: Document, *, keep_spans: bool = False) -> Document:
         note = self.run(document, keep_spans=keep_spans)
@@ -48,7 +52,9 @@ class Pipeline:
         return note
 
 
-def pipelines(manifest: Manifest, features: FeatureStack, backend: Backend) -> dict[str, Pipeline]:
+def pipelines(
+    manifest: Manifest, features: FeatureStack, backend: Backend, *, facts: bool = True
+) -> dict[str, Pipeline]:
     """One for each scheme, over one shared back end."""
     return {
         scheme.name: Pipeline(
@@ -59,20 +65,21 @@ def pipelines(manifest: Manifest, features: FeatureStack, backend: Backend) -> d
                 scheme=scheme,
                 index=index,
                 calibration=manifest.calibration.get(scheme.name, Calibration()),
-            )
+            ),
+            facts=facts,
         )
         for index, scheme in enumerate(manifest.schemes)
     }
 
 
-def load_pipelines(bundle: Bundle, threads: int = 1) -> dict[str, Pipeline]:
+def load_pipelines(bundle: Bundle, threads: int = 1, *, facts: bool = True) -> dict[str, Pipeline]:
     features = FeatureStack.load(bundle.manifest.recipe, bundle.folder)
     if GRAPH in bundle.manifest.files:
-        return pipelines(bundle.manifest, features, OnnxBackend(bundle, threads))
+        return pipelines(bundle.manifest, features, OnnxBackend(bundle, threads), facts=facts)
     with needs_extra("train", f"the model in {bundle.folder}, which runs on torch,"):
         from clinspan.nn.backend import TorchBackend
         from clinspan.nn.storage import load_network
-    return pipelines(bundle.manifest, features, TorchBackend(load_network(bundle, features)))
+    return pipelines(bundle.manifest, features, TorchBackend(load_network(bundle, features)), facts=facts)
 
 
 def _copy(entity: Entity) -> Entity:

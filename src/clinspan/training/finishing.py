@@ -24,7 +24,7 @@ def dev_scores(
     network: Network, features: FeatureStack, manifest: Manifest, corpora: Sequence[Corpus]
 ) -> dict[str, dict[str, float]]:
     """The headline scores of the network as it stands, for each corpus."""
-    by_scheme = pipelines(manifest, features, TorchBackend(network))
+    by_scheme = pipelines(manifest, features, TorchBackend(network), facts=False)
     return {own.scheme.name: headline(_predict(by_scheme[own.scheme.name], own), own.scheme) for own in corpora}
 
 
@@ -35,7 +35,7 @@ def finish(
     with replacing(output) as draft:
         draft.mkdir()
         save_network(network, features, manifest.recipe, draft)
-        by_scheme = load_pipelines(Bundle.seal(draft, manifest.model_copy(update={"calibration": {}})))
+        by_scheme = load_pipelines(Bundle.seal(draft, manifest.model_copy(update={"calibration": {}})), facts=False)
         calibration, scores = dict(manifest.calibration), {}
         for corpus in corpora:
             name = corpus.scheme.name

@@ -1,0 +1,150 @@
+"""A note's sections, from the words and the layout of its headings."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from clinspan.core.facts import Section
+from clinspan.text.sections.layout import LONGEST, Phrase, Place, phrases
+from clinspan.text.sections.names import Naming, lexicon
+
+_WORD_START = re.compile(r"(?<!\S)[A-Z]")
+_CAPITALS = re.compile(r"[A-Z][A-Z/&]+(?: [A-Z/&]+)*(?= [^ ]*[a-z\d])|O/E\b")
+_TITLE = re.compile(r"[^\W\d_][\w/&'()-]*(?: [^\W\d][\w/&'()-]*| [/&]){0,5}")
+_LONGEST_RUN_IN = 6
+"""Words in a heading that no mark or gap parts from the text before it."""
+
+
+@dataclass
+class _Open:
+    """A section whose end is not yet known."""
+
+    heading: Phrase
+    name: str | None
+    empty: bool = True
+    part_style: tuple[bool, bool] | None = None
+    """How its first line is written, if that is a heading too. Others like it are then parts as well."""
+
+
+class Sectioner:
+    """`further` gives more headings, which come first: a pattern for the whole heading, and its section's name.
+
+    Such a heading counts before a colon, or on a line of its own. `Section.heading` holds the words that matched.
+    """
+
+    def __init__(self, further: Iterable[tuple[re.Pattern[str], str | None]] = ()) -> None:
+        self._further, self._lexicon = list(further), lexicon()
+
+    def __call__(self, text: str) -> list[Section]:
+        """Each reaches from its heading to the next. The text before the first heading is in none."""
+        found: list[_Open] = []
+        for phrase in phrases(text):
+            current = found[-1] if found else None
+            if opened := self._given(phrase) or self._known(phrase, current) or self._unknown(phrase, current):
+                found.append(opened)
+            elif current:
+                if current.empty and phrase.mark == ":" and phrase.place >= Place.LINE:
+                    current.part_style = _style(phrase)
+                current.empty = False
+        ends = [*(section.heading.start for section in found[1:]), len(text)]
+        return [
+            Section(start=section.heading.start, end=end, name=section.name, heading=section.heading.words)
+            for section, end in zip(found, ends, strict=False)
+        ]
+
+    def _given(self, phrase: Phrase) -> _Open | None:
+        if self._further and (phrase.mark == ":" or (phrase.alone and phrase.place >= Place.LINE)):
+            for heading in (phrase, *(_endings(phrase) if phrase.mark == ":" else ())):
+                for pattern, name in self._further:
+                    if pattern.fullmatch(heading.words) or pattern.fullmatch(heading.words + ":"):
+                        return _Open(heading, name)
+        return None
+
+    def _known(self, phrase: Phrase, current: _Open | None) -> _Open | None:
+        if _may_be_heading(phrase) and (naming := self._naming(phrase)):
+            return _Open(phrase, naming.name) if naming.certain or _stands_out(phrase, current) else None
+        # Where line breaks were lost, a heading runs into the text before it, or lacks all but its capitals.
+        if phrase.mark == ":":
+            for ending in _endings(phrase):
+                naming = self._lexicon.listed(ending.words)
+                if naming and (naming.certain or ending.words.isupper()) and _starts_anew(phrase, ending):
+                    return _Open(ending, naming.name)
+        if not phrase.item and (capitals := _CAPITALS.match(phrase.words)):
+            naming = self._lexicon.listed(capitals[0])
+            if naming and naming.certain and (len(capitals[0]) > 3 or phrase.place >= Place.LINE):
+                heading = replace(phrase, end=phrase.start + capitals.end(), words=capitals[0], alone=False)
+                return _Open(heading, naming.name)
+        return None
+
+    def _naming(self, phrase: Phrase) -> Naming | None:
+        naming = self._lexicon.listed(phrase.words)
+        if not naming and phrase.place >= Place.LINE and (phrase.mark == ":" or _is_title(phrase)):
+            naming = self._lexicon.inferred(phrase.words)
+        if not naming or (phrase.mark != ":" and len(phrase.words) < 2):
+            return None
+        plain = phrase.mark == ":" or phrase.words[0].isupper()
+        return Naming(naming.name, naming.certain and plain and not (phrase.item and not phrase.words.isupper()))
+
+    def _unknown(self, phrase: Phrase, current: _Open | None) -> _Open | None:
+        """It must be written as the open section's heading is, or more boldly, to be more than a part of it."""
+        if not current or not current.name or current.empty or phrase.item or not phrase.words[0].isupper():
+            return None
+        if phrase.mark != ":" and not (phrase.place is Place.PARAGRAPH and _is_title(phrase)):
+            return None
+        if len(phrase.words) > LONGEST or not _TITLE.fullmatch(phrase.words) or self._lexicon.is_part(phrase.words):
+            return None
+        heading = current.heading
+        if phrase.place < heading.place and (phrase.place < Place.LINE and not phrase.words.isupper()):
+            return None
+        if phrase.mark != ":" and heading.mark == ":" and not phrase.words.isupper():
+            return None
+        bold = _stands_out(phrase, current) or (
+            phrase.place is not Place.GAP and _style(phrase) == (True, False) == _style(heading)
+        )
+        return _Open(phrase, None) if bold and _style(phrase) != current.part_style else None
+
+
+def _may_be_heading(phrase: Phrase) -> bool:
+    if len(phrase.words) > LONGEST:
+        return False
+    return phrase.mark == ":" or (phrase.place >= Place.LINE and (phrase.mark != "." or phrase.words.isupper()))
+
+
+def _is_title(phrase: Phrase) -> bool:
+    capitalised = all(word[0].isupper() for word in phrase.words.split() if len(word) > 3)
+    return phrase.alone and not phrase.mark and capitalised and phrase.words[0].isupper()
+
+
+def _style(phrase: Phrase) -> tuple[bool, bool]:
+    return phrase.words.isupper(), phrase.alone
+
+
+def _stands_out(phrase: Phrase, current: _Open | None) -> bool:
+    if phrase.place < Place.LINE or phrase.item:
+        return current is not None and phrase.mark == ":" and current.heading.place is Place.SENTENCE
+    if phrase.mark != ":" and not (phrase.words[0].isupper() and (phrase.alone or phrase.mark)):
+        return False
+    if not current or not current.name:
+        return True
+    heading = current.heading
+    if phrase.indent > heading.indent + 1 or (current.empty and heading.alone and phrase.place < Place.PARAGRAPH):
+        return False
+    quieter = heading.words.isupper() and len(heading.words) > 4 and not phrase.words.isupper()
+    return phrase.place is Place.PARAGRAPH or not (quieter or (heading.alone and not phrase.alone))
+
+
+def _endings(phrase: Phrase) -> list[Phrase]:
+    """Its last words, from each capital letter on; the longest first."""
+    starts = [match.start() for match in _WORD_START.finditer(phrase.words, max(len(phrase.words) - LONGEST, 1))]
+    return [
+        replace(phrase, start=phrase.start + start, words=phrase.words[start:], place=Place.SENTENCE, item=False)
+        for start in starts[-_LONGEST_RUN_IN:]
+    ]
+
+
+def _starts_anew(phrase: Phrase, ending: Phrase) -> bool:
+    """Whether the last words are a heading of their own, not the end of a longer one such as "Admin Instructions"."""
+    before = phrase.words[: ending.start - phrase.start].split()
+    if ending.words.isupper() and not before[-1].isupper():
+        return True
+    return phrase.place < Place.LINE or len(before) > 3 or not before[-1][0].isupper()
