@@ -39,3 +39,7 @@ weigh_exports() {
 weigh_exports 1 2
 stage 1 "${exports[@]}" --set export=torch --set epochs=1 --set training.decay=0.1 \
   --set schemes.clinical.share=0.5 --set schemes.case-report.share=0.4 --set schemes.disease.share=0.3
+
+weigh_exports '[12]' 2
+stage 2 "${exports[@]}" --set export=torch --set epochs=1 --set training.warmup=0.03 --set training.decay=0.15 \
+  --set schemes.clinical.share=0.85 --set schemes.case-report.share=1.5 --set schemes.disease.share=1
