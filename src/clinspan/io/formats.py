@@ -49,7 +49,12 @@ FORMATS = {
         Format("json", "io.json", (".json",), holds=EVERYTHING),
         Format("text", "io.text", (".txt", ".text"), holds=frozenset(), folder=True),
         Format(
-            "brat", "io.corpora.brat", (".ann",), holds=_SPANS | {"attributes", "fragments"}, folder=True, partners=True
+            "brat",
+            "io.corpora.brat",
+            (".ann",),
+            holds=_SPANS | {"attributes", "fragments", "relations", "codes"},
+            folder=True,
+            partners=True,
         ),
         Format("pubtator", "io.corpora.pubtator", (".pubtator",), holds=_SPANS | {"extra"}),
         Format("conll", "io.corpora.conll", (".conll", ".iob"), holds=_TAGS),

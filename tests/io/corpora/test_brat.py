@@ -3,6 +3,7 @@ from helpers import annotate
 
 from clinspan import Document, Entity
 from clinspan.core.errors import InputError
+from clinspan.core.facts import Code, Relation
 
 TEXT = "No rash.\nLeft and right knee\npain \U0001f600 fever"
 STANDOFF = (
@@ -43,11 +44,8 @@ def test_what_is_not_read_is_counted_over_all_files(read, put, pair):
     put("in/b.txt", TEXT)
     put("in/b.ann", STANDOFF)
     assert read(pair.parent).notices.splitlines() == [
-        "brat's event arguments are not read: 4",
-        "brat's relations are not read: 2",
         "brat's equivalences are not read: 4",
         "brat's annotator's notes are not read: 2",
-        "brat's normalisations are not read: 2",
     ]
 
 
@@ -100,3 +98,59 @@ def test_ids_and_labels_that_brat_cannot_spell(read, write):
     assert sorted(read(folder).spans) == [("Gout", "a_problem"), ("Gout", "problem"), ("Gout", "problem")]
     assert "were changed: 2" in notices
     assert "cannot spell 'a problem'" in notices
+
+
+def arrows(document):
+    return [
+        (own.label, document.text[slice(*own.child)], document.text[slice(*own.head)]) for own in document.relations
+    ]
+
+
+def test_relations_run_from_child_to_head_and_an_event_stands_for_its_trigger(read, put, pair):
+    put("in/a.ann", f"R2\tBEFORE Arg2:E1 Arg1:T3\t\n{STANDOFF}R3\tBEFORE Arg1:T3 Arg2:T1\nE2\tSign:T4 Site2:T2\n")
+    (document,) = read(pair).documents
+    assert arrows(document) == [
+        ("BEFORE", "knee\npain", "rash"),
+        ("Site", "Left and right knee", "rash"),
+        ("Cause", "fever", "rash"),
+        ("MODIFY", "Left and right knee", "knee\npain"),
+        ("Site", "Left and right knee", "fever"),
+    ]
+    assert document.entities[0].codes == [Code(system="UMLS", code="C1", name="rash")]
+
+
+@pytest.mark.parametrize("line", ["R9\tX Arg1:T1 Arg2:T77", "R9\tX Arg1:T1 Arg2:E1", "R9\tX", "N9\tReference T77 a:b"])
+def test_a_line_that_joins_nothing_is_counted_and_spares_the_note(read, put, pair, line):
+    before = read(pair)
+    put("in/a.ann", f"{STANDOFF}{line}\n")
+    after = read(pair)
+    assert after.documents == before.documents
+    assert len(after.notices.splitlines()) == len(before.notices.splitlines()) + 1
+
+
+@pytest.mark.parametrize(
+    ("types", "relations"),
+    [
+        (None, None),
+        ("# dose Arg1:A, Arg2:B\n<OVERLAP> Arg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>", None),
+        ("Equiv Arg1:A, Arg2:A, <REL-TYPE>:symmetric-transitive", None),
+        ("dose\tArg1:A, Arg2:B", []),
+    ],
+)
+def test_no_relations_means_none_only_where_the_config_offers_some(read, put, types, relations):
+    if types:
+        put("in/annotation.conf", f"[entities]\r\nA\r\n[relations]\r\n{types}\r\n[attributes]\r\nNew Arg:<ENTITY>")
+    put("in/train/a.txt", TEXT)
+    assert read(put("in/train/a.ann", "T1\tSign 3 7\trash\n")).documents[0].relations == relations
+
+
+def test_relations_and_codes_are_written(read, write):
+    document = annotate("[Lasix|medication] [40 mg|dosage]", "a")
+    document.entities[0].codes = [Code(system="RxNorm", code="4603", name="furosemide"), Code(system="X", code="a:1")]
+    dose = Relation(label="dosage", head=(0, 5), child=(6, 11))
+    document.relations = [dose, Relation(label="dosage", head=(0, 4), child=(6, 11))]
+    folder, notices = write([document, Document("None.", "b", relations=[])], "out", format="brat")
+    assert "R1\tdosage Arg1:T2 Arg2:T1\n" in (folder / "a.ann").read_text()
+    first, second = read(folder).documents
+    assert (first.entities, first.relations, second.relations) == (document.entities, [dose], [])
+    assert notices == "relations whose head or child is no span are left out: 1"
