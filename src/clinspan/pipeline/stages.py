@@ -1,6 +1,7 @@
 """The stages in their order."""
 
 from dataclasses import replace
+from functools import partial
 
 from clinspan.core.document import Document, Entity
 from clinspan.core.errors import needs_extra
@@ -12,10 +13,12 @@ from clinspan.model.onnx_backend import OnnxBackend
 from clinspan.pipeline.attributes import AttributeStage
 from clinspan.pipeline.context import Context, SchemeModel, Stage
 from clinspan.pipeline.entities import EntityStage
+from clinspan.pipeline.markup import tag_visible
 from clinspan.pipeline.network import NetworkStage
 from clinspan.pipeline.relations import RelationStage
 from clinspan.pipeline.sections import SectionStage, place_entities
 from clinspan.pipeline.values import read_values
+from clinspan.text.markup import visible
 
 
 class Pipeline:
@@ -30,6 +33,11 @@ class Pipeline:
             self.stages = [SectionStage(), *self.stages, place_entities, read_values]
 
     def __call__(self, document: Document, *, keep_spans: bool = False) -> Document:
+        tag = partial(self._tag, keep_spans=keep_spans)
+        seen = visible(document.text)
+        return tag(document) if seen is None else tag_visible(document, seen, tag, keep_spans)
+
+    def _tag(self, document: Document, *, keep_spans: bool) -> Document:
         note = self.run(document, keep_spans=keep_spans)
         return replace(
             document,
