@@ -31,6 +31,9 @@ def convert(
     encoding: options.Encoding = "utf-8",
     text_column: options.TextColumn = None,
     id_column: options.IdColumn = None,
+    line_column: options.LineColumn = None,
+    join_with: options.JoinWith = None,
+    quotes: options.Quotes = None,
     keep_columns: options.KeepColumns = None,
     model: Annotated[
         Path | None,
@@ -45,7 +48,14 @@ def convert(
 
     messages = Messages()
     reading = ReadOptions(
-        format=source_format, encoding=encoding, text_column=text_column, id_column=id_column, notice=messages.notice
+        format=source_format,
+        encoding=encoding,
+        text_column=text_column,
+        id_column=id_column,
+        line_column=line_column,
+        join_with=join_with,
+        quotes=quotes,
+        notice=messages.notice,
     )
     sources = find_sources(inputs, reading)
     output = None if str(output) == STANDARD_STREAM else output

@@ -18,6 +18,16 @@ To = Annotated[str | None, Option("--to", metavar="FORMAT", help="The output's f
 Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="The input's text encoding.")]
 TextColumn = Annotated[str | None, Option("--text-column", metavar="C", help="The column or field with the note.")]
 IdColumn = Annotated[str | None, Option("--id-column", metavar="C", help="The column or field with the note's id.")]
+LineColumn = Annotated[
+    str | None, Option("--line-column", metavar="C", help="Join the rows that share an id, in this column's order.")
+]
+JoinWith = Annotated[
+    str | None, Option("--join-with", metavar="WHAT", help="What goes between those rows: nothing, space or newline.")
+]
+Quotes = Annotated[
+    bool | None,
+    Option("--quotes/--no-quotes", help="Whether a delimited file quotes its cells, where that is in doubt."),
+]
 KeepColumns = Annotated[
     list[str] | None,
     Option("--keep-column", metavar="C", help="Repeat a column of the notes in a table of mentions; give it for each."),

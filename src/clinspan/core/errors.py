@@ -47,6 +47,13 @@ def refuse_newer(where: object, found: int, known: int, error: type[ClinspanErro
         raise error(f"{where} is of format {found}, newer than {known}: upgrade clinspan")
 
 
+def with_id(where: object, identifier: object) -> str:
+    """A record's place for a message. An id that reads like words is left out, since it may be part of a note."""
+    name = str(identifier) if type(identifier) in (str, int) else ""
+    is_plain = 0 < len(name.split()) <= (2 if any(map(str.isdigit, name)) else 1) and len(name) <= 200
+    return f"{where} (id {name})" if is_plain else str(where)
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest valid one, or all of them."""
     names = list(choices)

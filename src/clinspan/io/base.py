@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from clinspan.core.document import Document
-from clinspan.core.errors import RecordError
+from clinspan.core.errors import InputError, RecordError
 from clinspan.core.gzipped import open_bytes
 from clinspan.core.scheme import Scheme
 
@@ -22,6 +22,7 @@ Record = Document | RecordError
 STANDARD_STREAM = "-"
 TABLE_FORMATS = ("csv", "tsv", "excel", "parquet", "omop")
 """These read one row for each note, and write one for each mention."""
+LINE_JOINTS = {"nothing": "", "space": " ", "newline": "\n"}
 
 
 def ignore(message: str) -> None:
@@ -35,10 +36,20 @@ class ReadOptions:
     encoding: str = "utf-8-sig"
     text_column: str | None = None
     id_column: str | None = None
+    line_column: str | None = None
+    """Rows with one id are parts of one note, in the order of this column."""
+    join_with: str | None = None
+    """The name in `LINE_JOINTS` of what goes between those parts."""
+    quotes: bool | None = None
+    """Whether the cells of delimited text may be quoted. By default they may, and a doubtful row fails."""
     annotations: bool = True
     """False when only the text is wanted, so that a fault in the annotations does not fail the record."""
     notice: Callable[[str], None] = ignore
     """Is told of whatever the reader leaves out."""
+
+    def __post_init__(self) -> None:
+        if self.join_with and not (self.line_column and self.join_with in LINE_JOINTS):
+            raise InputError(f"--join-with needs --line-column, and is one of: {', '.join(LINE_JOINTS)}")
 
 
 @dataclass(frozen=True, kw_only=True)

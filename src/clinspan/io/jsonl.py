@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from clinspan.core.document import ID_FIELDS, MAX_CHARACTERS, TEXT_FIELDS, Document
-from clinspan.core.errors import RecordError
+from clinspan.core.errors import RecordError, with_id
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions, undecodable
 from clinspan.io.text import STRAY_BYTES
 
@@ -41,7 +41,7 @@ def document_of(record: dict[str, Any] | RecordError, where: str, default_id: st
         return _document(record, default_id, options)
     except RecordError as error:
         identifier = record.get(_field(record, options.id_column, ID_FIELDS) or "")
-        return RecordError(f"{where}{f' (id {identifier})' if isinstance(identifier, str | int) else ''}: {error}")
+        return RecordError(f"{with_id(where, identifier)}: {error}")
 
 
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
@@ -91,6 +91,8 @@ def _document(record: dict[str, Any], default_id: str, options: ReadOptions) -> 
     if not options.annotations:
         fields.pop("entities", None)
     identifier = record[id_field] if id_field else None
+    if identifier is None and options.line_column:
+        raise RecordError("the line has no id, and so belongs to no note; --id-column names its field")
     document = Document.from_dict(fields | {"text": record[text_field], "id": identifier})
     document.id = default_id if identifier is None else identifier
     document.meta |= displaced

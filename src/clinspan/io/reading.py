@@ -9,15 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from clinspan.core.document import Document
-from clinspan.core.errors import InputError, RecordError
-from clinspan.io.base import STANDARD_STREAM, ReadOptions, Record, Source, undecodable
+from clinspan.core.errors import InputError, RecordError, with_id
+from clinspan.io.base import STANDARD_STREAM, TABLE_FORMATS, ReadOptions, Record, Source, undecodable
 from clinspan.io.corpora.i2b2_2012 import is_other_copy
 from clinspan.io.formats import FORMATS, Format, by_name
+from clinspan.io.lines import joined, noting_repeats
 from clinspan.io.losses import report
 from clinspan.io.recognition import format_of, format_of_standard_input
 
 Input = str | os.PathLike[str]
 
+_ROW_FORMATS = (*TABLE_FORMATS, "jsonl", "json")
 _RELEASES = ("i2b2-2010", "i2b2-2012", "pubtator", "conll")
 """Formats whose corpora come with plain text that is no part of them: a README, or notes that nobody annotated."""
 
@@ -55,20 +57,8 @@ def input_files(sources: Iterable[tuple[Source, Format]]) -> Iterator[Path]:
 
 
 def read_sources(sources: Iterable[tuple[Source, Format]], options: ReadOptions) -> Iterator[Record]:
-    options = _checked(options)
-    left_out: Counter[str] = Counter()
-    for source, entry in sources:
-        try:
-            for record in _read(source, entry, options, left_out):
-                yield record if isinstance(record, RecordError) else _within_limit(record, source)
-        except RecordError as error:
-            yield error
-        except UnicodeError:
-            yield undecodable(source, options.encoding)
-        except (OSError, EOFError, zlib.error) as error:
-            reason = getattr(error, "strerror", None) or "it is damaged, cut short, or not what its name says"
-            yield RecordError(f"{source}: cannot be read to its end: {reason}")
-    report(left_out, options.notice)
+    records = _rows(sources, _checked(options))
+    return joined(records, "the input", options) if options.line_column else records
 
 
 def read_records(inputs: Iterable[Input], options: ReadOptions | None = None) -> Iterator[Record]:
@@ -84,6 +74,23 @@ def read_documents(inputs: Iterable[Input], options: ReadOptions | None = None) 
         yield record
 
 
+def _rows(sources: Iterable[tuple[Source, Format]], options: ReadOptions) -> Iterator[Record]:
+    left_out: Counter[str] = Counter()
+    for source, entry in sources:
+        try:
+            records = _read(source, entry, options, left_out)
+            for record in noting_repeats(records, source, options) if entry.name in _ROW_FORMATS else records:
+                yield record if isinstance(record, RecordError) else _within_limit(record, source)
+        except RecordError as error:
+            yield error
+        except UnicodeError:
+            yield undecodable(source, options.encoding)
+        except (OSError, EOFError, zlib.error) as error:
+            reason = getattr(error, "strerror", None) or "it is damaged, cut short, or not what its name says"
+            yield RecordError(f"{source}: cannot be read to its end: {reason}")
+    report(left_out, options.notice)
+
+
 def _read(source: Source, entry: Format, options: ReadOptions, left_out: Counter[str]) -> Iterator[Record]:
     left_out.update((yield from entry.module.read(source, replace(options, format=entry.name))))
 
@@ -92,7 +99,7 @@ def _within_limit(document: Document, source: Source) -> Record:
     try:
         document.check_length()
     except RecordError as error:
-        return RecordError(f"{source}, id {document.id}: {error}")
+        return RecordError(f"{with_id(source, document.id)}: {error}")
     return document
 
 

@@ -11,6 +11,7 @@ from clinspan.io.corpora import i2b2_2010, i2b2_2012
 from clinspan.io.fhir.notes import describes_export
 from clinspan.io.formats import FORMATS, Format, by_suffix
 from clinspan.io.json import is_json_lines
+from clinspan.io.tables.delimited import is_table
 from clinspan.io.text import sibling
 
 _HEAD = 1 << 16
@@ -31,7 +32,7 @@ def format_of(path: Path, options: ReadOptions) -> Format | None:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     name = entry.name if entry else None
     if suffix == ".txt":
-        name = _by_partners(path) or _of_lines(_head(path, options)) or name
+        name = _by_partners(path) or _of_text(_head(path, options), path, options)
     elif suffix == ".tsv":
         name = "conll" if not options.text_column and _is_conll(_head(path, options)) else name
     elif suffix == ".xml":
@@ -50,7 +51,7 @@ def format_of_standard_input(options: ReadOptions) -> Format:
     """Only the bytes that have arrived can tell, since waiting for more would stall a pipe."""
     head = _decode(getattr(sys.stdin.buffer, "peek", lambda size: b"")(_HEAD), options)
     markup = _of_xml(head) if head.startswith("<") else None
-    return FORMATS[_of_json(head, options) or markup or _of_lines(head) or "text"]
+    return FORMATS[_of_json(head, options) or markup or _of_text(head, "standard input", options)]
 
 
 def _by_partners(note: Path) -> str | None:
@@ -59,6 +60,19 @@ def _by_partners(note: Path) -> str | None:
     if len(i2b2_2012.files(note)) > 1:
         return "i2b2-2012"
     return "i2b2-2010" if len(i2b2_2010.files(note)) > 1 else None
+
+
+def _of_text(head: str, where: object, options: ReadOptions) -> str:
+    table, corpus = is_table(head, options), _of_lines(head)
+    if table and (options.text_column or not corpus):
+        return "csv"
+    if table is None and not corpus:
+        options.notice(
+            f"{where} is read as one note, though it may be a table: --text-column names the column with its notes"
+        )
+    elif options.text_column and not corpus:
+        options.notice(f"text files with no column '{options.text_column}' are read as one note each")
+    return corpus or "text"
 
 
 def _of_lines(head: str) -> str | None:

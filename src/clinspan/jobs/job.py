@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Protocol
 
 from clinspan.core.document import Document
-from clinspan.core.errors import InputError, RecordError, refuse_newer
+from clinspan.core.errors import InputError, RecordError, refuse_newer, with_id
 from clinspan.io.base import ignore
 from clinspan.io.jsonl import encode_line
 from clinspan.jobs.notes import Feed, Item
@@ -185,7 +185,7 @@ def _remaining(feed: Feed, done: Bookmark, store: Store) -> Iterator[Item | None
             try:
                 record = record if store.admit(record) else None
             except RecordError as error:
-                record = RecordError(f"{item.where} (id {getattr(record, 'id', '')}): {error}")
+                record = RecordError(f"{with_id(item.where, getattr(record, 'id', ''))}: {error}")
         if position > done.records:
             yield Item(item.where, record, digest.hexdigest())
         elif position == done.records and digest.hexdigest() != done.digest:

@@ -68,7 +68,11 @@ class FileNotes:
         # A table with no text column should stop the job now, and not after hours on the files before it.
         for source, entry in self.sources[1:]:
             if entry.name in TABLE_FORMATS and _is_stored(source):
-                list(islice(read_sources([(source, entry)], replace(self.options, notice=ignore)), 1))
+                list(islice(read_sources([(source, entry)], self._quiet_rows), 1))
+        if self.options.line_column:  # a note's lines may lie in any of the files
+            where = str(self.sources[0][0]) if len(self.sources) == 1 else "the input"
+            yield from (Item(where, record) for record in read_sources(self.sources, self.options))
+            return
         for stored, group in groupby(self.sources, key=lambda pair: _is_stored(pair[0])):
             if not stored:
                 yield None
@@ -76,6 +80,10 @@ class FileNotes:
                 yield Item(str(source), record)
                 if not stored and not _has_more(source.path):
                     yield None
+
+    @property
+    def _quiet_rows(self) -> ReadOptions:
+        return replace(self.options, notice=ignore, line_column=None, join_with=None)
 
     def _records(self, sources: Iterable[tuple[Source, Format]]) -> Iterator[tuple[Source, Record]]:
         current = self.sources[0]

@@ -18,7 +18,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from clinspan.core.document import Document
-from clinspan.core.errors import ClinspanError, RecordError
+from clinspan.core.errors import ClinspanError, RecordError, with_id
 from clinspan.jobs.notes import Feed, Item
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def _tag(tagger: Tagger, item: Item) -> Item:
     except Exception as error:
         # One note must not end a job of a million. Another library's message might quote the note.
         cause = error if isinstance(error, RecordError) else f"tagging failed with {type(error).__name__}"
-        return replace(item, record=RecordError(f"{item.where} (id {item.record.id}): {cause}"))
+        return replace(item, record=RecordError(f"{with_id(item.where, item.record.id)}: {cause}"))
 
 
 def usable_cores(quota: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:

@@ -93,6 +93,13 @@ def test_other_columns_become_meta_and_notes_without_ids_are_numbered(tmp_path):
         ("id;text;note_text\n1;a;b\n", {}, "more than one.*its columns are: id, text, note_text"),
         ("id,text\n1,a\n", {"id_column": "mrn"}, "no column 'mrn'; its columns are: id, text"),
         ("1,Mr Secret has had a cough\n", {}, "its first row does not look like a header$"),
+        ("1,Has gout\n2,Has asthma\n", {}, "its first row does not look like a header$"),
+        ("n1,Has gout\n", {"text_column": "body"}, "its first row does not look like a header$"),
+        ("Smith,HIV\n", {}, "its first row does not look like a header$"),
+        ('note_id,body\n1,"Reach by phone,\ntext, or email."\n2,Has gout', {}, "its columns are: note_id, body$"),
+        ('ward,body\nA,"Call;\ntext;id\n"', {}, "its columns are: ward, body$"),
+        ("note_id,kind,body\nA,text,gout\nB,call,rash", {}, "its columns are: note_id, kind, body$"),
+        ("mrn,kind,body\n1,text,gout\n2,call,rash", {}, "its columns are: mrn, kind, body$"),
         ("note_id,start,end,text,label,snippet\n", {}, "table of mentions"),
         ("", {}, "it has no columns"),
     ],
@@ -108,6 +115,7 @@ def test_an_unclear_table_is_refused(tmp_path, content, options, message):
         (b"2,secret, and more,B", "line 4: the header has 3 cells and this row 4"),
         (b"2,secret", "line 4: the header has 3 cells and this row 2"),
         (b'2,"a "secret" word",B', "line 4: a quotation mark"),
+        (b"the secret goes on,and on,B", "line 4: its id reads like the rest of the note above"),
         (b"2,secr\xe9t,B", "line 4 (id 2): the bytes are not utf-8"),
     ],
 )
@@ -116,6 +124,50 @@ def test_a_bad_row_fails_alone_and_is_not_quoted(tmp_path, row, cause):
     assert (first, last) == (("1", "a\nb"), ("3", "c"))
     assert f"notes.csv, {cause}" in bad
     assert "secr" not in bad
+
+
+def test_an_id_that_reads_like_a_note_is_not_shown(tmp_path):
+    (error,) = pairs(read(tmp_path / "notes.csv", b"id,text\nShe has a secret,caf\xe9\n"))
+    assert "line 2: the bytes" in error
+
+
+def test_an_unquoted_tsv_keeps_its_quotation_marks(tmp_path):
+    rows = [("1", '"Fine" she said'), ("2", '"No fever'), ("3", "Has gout"), ("4", 'A 2" cut'), ("5", '"Open')]
+    content = "id\ttext\n" + "".join(f"{number}\t{text}\n" for number, text in rows)
+    assert pairs(read(tmp_path / "notes.tsv", content)) == rows
+
+
+def test_rows_that_stray_quotation_marks_would_merge_need_a_flag(tmp_path):
+    path = tmp_path / "notes.tsv"
+    error, last = pairs(read(path, 'id\ttext\n1\t"No fever\n2\tIs 5 ft 6"\n3\t"Vitals\nBP\t120"\n'))
+    assert "line 2: up to line 3" in error
+    assert "--no-quotes" in error
+    assert last == ("3", "Vitals\nBP\t120")
+    assert pairs(read(path, quotes=False))[:2] == [("1", '"No fever'), ("2", 'Is 5 ft 6"')]
+    assert pairs(read(path, quotes=True))[0] == ("1", "No fever\n2\tIs 5 ft 6")
+
+
+@pytest.mark.parametrize(
+    ("header", "options"), [("NOTE_ID|NOTE_TEXT", {}), ("Export\n\nid|text", {}), ("id|Body", {"text_column": "body"})]
+)
+def test_a_table_in_a_txt_file_is_read_as_a_table(tmp_path, header, options):
+    assert pairs(read(tmp_path / "notes.txt", f"{header}\n1|Gout\n2|Rash\n", **options)) == [
+        ("1", "Gout"),
+        ("2", "Rash"),
+    ]
+
+
+def test_a_txt_file_that_may_be_a_table_says_so(tmp_path):
+    notices = []
+    assert len(read(tmp_path / "notes.txt", "id|body\n1|Gout\n2|Rash\n", notice=notices.append)) == 1
+    assert "may be a table: --text-column" in notices.pop()
+    with pytest.raises(InputError, match=r"no column 'bodi'.*id, body"):
+        read(tmp_path / "notes.txt", text_column="bodi")
+    note = "Call, text, or email\nif worse.\nBody\n"
+    assert pairs(read(tmp_path / "note.txt", note, notice=notices.append)) == [("note", note)]
+    assert not notices
+    assert pairs(read(tmp_path / "note.txt", text_column="body", notice=notices.append)) == [("note", note)]
+    assert notices == ["text files with no column 'body' are read as one note each"]
 
 
 def test_a_file_cut_inside_a_note_says_so(tmp_path):
@@ -136,7 +188,7 @@ def test_excel_cells_are_read_as_they_are_shown(tmp_path):
 
 
 def test_excel_without_a_text_column_lists_its_columns(tmp_path):
-    workbook(tmp_path / "notes.xlsx", only=[["Export"], ["id", "body"], [1, "x"]])
+    workbook(tmp_path / "notes.xlsx", only=[["Export"], ["id", "body"], [1, "text"]])
     with pytest.raises(InputError, match="its columns are: id, body"):
         read(tmp_path / "notes.xlsx")
 

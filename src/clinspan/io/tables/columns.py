@@ -9,13 +9,13 @@ from decimal import Decimal
 from typing import Any
 
 from clinspan.core.document import ID_FIELDS, TEXT_FIELDS, Document
-from clinspan.core.errors import InputError, RecordError
+from clinspan.core.errors import InputError, RecordError, with_id
 from clinspan.io.base import ReadOptions, Record, undecodable
 
 Row = Sequence[Any]
 
-TITLE_ROWS = 100
-"""How far down a header is looked for."""
+NOT_A_HEADER = ("0",)
+"""Stands in `listing` for a row that must not be shown."""
 
 _LONGEST_NAME = 64
 _MENTION_COLUMNS = ("start", "end", "label", "snippet")
@@ -38,10 +38,22 @@ def is_empty(row: Row) -> bool:
     return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in row)
 
 
+def filled(row: Iterable[Any]) -> list[str]:
+    return [str(cell).strip() for cell in row if not is_empty([cell])]
+
+
+def are_names(row: Iterable[Any]) -> bool:
+    """Whether no cell is a number or a sentence."""
+    return not any(
+        len(cell) > _LONGEST_NAME or len(cell.split()) > 4 or cell.endswith(".") or not any(map(str.isalpha, cell))
+        for cell in filled(row)
+        if cell != "#"
+    )
+
+
 def listing(names: Iterable[Any]) -> str:
     """Column names for a message. The first row of a table with no header is a note, which must not be shown."""
-    shown = [str(name).strip() for name in names if not is_empty([name])]
-    if any(len(name) > _LONGEST_NAME or len(name.split()) > 4 or name.endswith(".") for name in shown):
+    if not are_names(shown := filled(names)):
         return "its first row does not look like a header"
     return f"its columns are: {', '.join(shown)}" if shown else "it has no columns"
 
@@ -49,11 +61,6 @@ def listing(names: Iterable[Any]) -> str:
 def no_text_column(where: object, names: Row, options: ReadOptions) -> InputError:
     wanted = f"'{options.text_column}'" if options.text_column else " or ".join(f"'{name}'" for name in TEXT_FIELDS)
     return InputError(f"{where}: no column {wanted}; name the one with the notes (--text-column); {listing(names)}")
-
-
-def likely_header(rows: Iterable[Row]) -> Row:
-    """The first of the fullest rows, since a title fills fewer cells than a header."""
-    return max(rows, key=lambda row: sum(not is_empty([cell]) for cell in row), default=())
 
 
 def find_column(where: object, names: Row, name: str) -> int:
@@ -81,11 +88,15 @@ class Header:
             )
         if not options.text_column and set(_MENTION_COLUMNS) <= set(names):
             raise InputError(f"{where}: this is a table of mentions, which does not hold the notes")
+        if options.line_column:
+            find_column(where, names, options.line_column)
         if options.id_column:
             return cls(tuple(names), texts[0], find_column(where, names, options.id_column))
         ids = [place for name in reversed(ID_FIELDS) for place in matching(names, name)]
         if len(ids) > 1:
             options.notice(f"the ids are taken from the column '{names[ids[0]]}'; --id-column names another")
+        elif not ids and options.line_column:
+            raise InputError(f"{where}: lines are joined by their note's id: name its column (--id-column)")
         elif not ids:
             options.notice("no column 'id' or 'note_id', so the notes are numbered; --id-column names one")
         return cls(tuple(names), texts[0], ids[0] if ids else None)
@@ -102,10 +113,13 @@ class Header:
             where, cells = item
             row = [*cells, *[None] * (len(self.names) - len(cells))]
             identifier = None if self.id is None else _identifier(row[self.id])
+            if identifier is None and options.line_column:
+                yield RecordError(f"{where}: the line has no id, and so belongs to no note")
+                continue
             if identifier is None and self.id is not None:
                 options.notice("notes with an empty id are numbered")
             try:
-                text = _text(row[self.text], where if identifier is None else f"{where} (id {identifier})", options)
+                text = _text(row[self.text], with_id(where, identifier), options)
             except RecordError as error:
                 yield error
             else:

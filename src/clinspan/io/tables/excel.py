@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, time
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 from zipfile import BadZipFile
 
@@ -18,7 +18,8 @@ from openpyxl.utils.escape import unescape
 from clinspan.core.document import Document
 from clinspan.core.errors import InputError, RecordError
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions
-from clinspan.io.tables.columns import TITLE_ROWS, Header, Row, is_empty, likely_header, no_text_column, text_columns
+from clinspan.io.tables.columns import Header, Row, is_empty
+from clinspan.io.tables.headers import TITLE_ROWS, HeaderSearch, no_header
 from clinspan.io.tables.mentions import Columns, mention_table
 
 MAX_ROWS = 1_048_576
@@ -31,24 +32,24 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def read(source: Source, options: ReadOptions) -> Iterator[Record]:
     """The notes of every sheet that has a text column."""
     with source.open() as stream, _workbook(source, stream) as book:
-        passed: dict[str, Row] = {}
+        passed: dict[str, list[Row]] = {}
         for index, sheet in enumerate(book.worksheets):
             sheet.reset_dimensions()  # some programs state a size that is too small
             rows = ((number, list(map(_value, cells))) for number, cells in enumerate(sheet.iter_rows(), 1))
-            above = []
+            search = HeaderSearch(options)
             for _, row in islice(rows, TITLE_ROWS):
-                if text_columns(row, options):
+                if search.ends_at(row):
                     where = f"{source}, sheet '{sheet.title}'"
                     header = Header.of(where, row, options)
                     prefix = source.id if index == len(passed) else f"{source.id}:{sheet.title}"
                     yield from header.documents(_rows(where, rows, header, options), prefix, options)
                     break
-                above.append(row)
+                search.passed.append(row)
             else:
-                passed[sheet.title] = likely_header(above)
+                passed[sheet.title] = search.passed
         if len(passed) == len(book.worksheets):
-            raise no_text_column(source, likely_header(passed.values()), options)
-        if filled := [title for title, row in passed.items() if not is_empty(row)]:
+            raise no_header(source, chain.from_iterable(passed.values()), options)
+        if filled := [title for title, top in passed.items() if not all(map(is_empty, top))]:
             options.notice(f"{source}: sheets with no text column were passed over: {', '.join(filled)}")
 
 

@@ -6,7 +6,7 @@ from typing import IO
 
 from clinspan.core.document import Document
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions
-from clinspan.io.tables import csv
+from clinspan.io.tables import csv, delimited
 from clinspan.io.tables.mentions import mention_table
 
 read_rows = partial(csv.read_rows, separator="\t")
@@ -14,7 +14,7 @@ write_rows = partial(csv.write_rows, separator="\t")
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Record]:
-    return csv.read(source, options, separators="\t,;|")
+    return delimited.read(source, options, separators="\t,;|")
 
 
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:

@@ -1,6 +1,7 @@
 """Notes from a table or a query."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,12 +9,17 @@ import sqlalchemy as sa
 
 from clinspan.core.errors import InputError, suggest
 from clinspan.io.base import ReadOptions
+from clinspan.io.lines import joined, noting_repeats
 from clinspan.io.tables.columns import Header, matching
 from clinspan.jobs.database.connection import Database, split_name
 from clinspan.jobs.notes import Item
 
 _ROWS_AT_ONCE = 100
 _USUAL_TABLES = ("note", "notes")
+_FINAL_ORDER = re.compile(
+    r"""\border\s+by\b (?: (?!\b(?:limit|offset|fetch)\b) [^()'] | \([^()]*\) )*+ \Z""", re.IGNORECASE | re.VERBOSE
+)
+"""An ORDER BY that ends the whole query, and chooses no rows."""
 
 
 class DatabaseNotes:
@@ -24,21 +30,28 @@ class DatabaseNotes:
             raise InputError(f"{database}: no such file")  # SQLite would make one
         self._database, self._options = database, options
         self._statement: Any
+        self._is_table = not query
         if query:
             self._name, self._where = "query", f"{database}, the query"
             # SQLAlchemy would take a word after a colon for a parameter.
-            self._statement = sa.text(query.strip().rstrip(";").replace(":", r"\:"))
-            self._rows: Any = self._statement.columns().subquery("notes")
+            query = query.strip().rstrip(";").replace(":", r"\:")
+            self._statement = sa.text(query)
+            # SQL Server refuses a subquery that is ordered.
+            rows = sa.text(_FINAL_ORDER.sub("", query) + "\n").columns().subquery("notes")
+            self._count: Any = None if options.line_column else sa.select(sa.func.count()).select_from(rows)
         else:
             with database.reporting():
-                self._rows = self._table(table)
-            self._name, self._where = self._rows.name, f"{database}, table {self._rows.name}"
+                found = self._table(table)
+            self._name, self._where = found.name, f"{database}, table {found.name}"
             # Untyped, so that each value is the driver's: SQLite keeps any text in a column that is called a date.
-            columns: list[Any] = [sa.column(column.name) for column in self._rows.columns]
+            columns: list[Any] = [sa.column(column.name) for column in found.columns]
             header = Header.of(self._where, [column.name for column in columns], options)
             # A table has no order of its own, and a job that is resumed must meet its rows in the same one.
-            order = list(self._rows.primary_key) or ([] if header.id is None else [columns[header.id]])
-            self._statement = sa.select(*columns).select_from(self._rows).order_by(*order)
+            ids = [] if header.id is None else [columns[header.id]]
+            order = ids if options.line_column else list(found.primary_key) or ids
+            self._statement = sa.select(*columns).select_from(found).order_by(*order)
+            counted = [sa.distinct(*ids)] if options.line_column else []
+            self._count = sa.select(sa.func.count(*counted)).select_from(found)
 
     def __iter__(self) -> Iterator[Item]:
         cursor = {"yield_per": _ROWS_AT_ONCE}  # on the server, where the driver has one
@@ -48,15 +61,20 @@ class DatabaseNotes:
                 raise InputError(f"{self._where}: it is not a SELECT")
             header = Header.of(self._where, list(result.keys()), self._options)
             rows = ((f"{self._where}, row {number}", row) for number, row in enumerate(result, 1))
-            for record in header.documents(rows, self._name, self._options):
+            records = noting_repeats(header.documents(rows, self._name, self._options), self._where, self._options)
+            if self._options.line_column:
+                records = joined(records, self._where, self._options, by_id=self._is_table)
+            for record in records:
                 yield Item(self._where, record)
 
     def fingerprint(self) -> str:
         return hashlib.sha256(ascii(str(self._statement)).encode()).hexdigest()
 
     def count(self) -> int | None:
+        if self._count is None:
+            return None
         with self._database.connect() as connection, self._database.reporting():
-            return connection.scalar(sa.select(sa.func.count()).select_from(self._rows))
+            return connection.scalar(self._count)
 
     def _table(self, name: str | None) -> sa.Table:
         names = self._database.table_names(split_name(name or "")[0])
