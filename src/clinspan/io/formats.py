@@ -62,13 +62,13 @@ FORMATS = {
         Format("conll-bio", "io.corpora.conll", (".bio", ".iob2"), holds=_TAGS, variant_of="conll"),
         Format("conll-bioes", "io.corpora.conll", (".bioes",), holds=_TAGS, variant_of="conll"),
         Format("conll-bilou", "io.corpora.conll", (".bilou",), holds=_TAGS, variant_of="conll"),
-        Format("bioc", "io.corpora.bioc", (".xml", ".bioc"), holds=_ANNOTATIONS),
-        Format("bioc-json", "io.corpora.bioc_json", (".bioc.json",), holds=_ANNOTATIONS),
+        Format("bioc", "io.corpora.bioc", (".xml", ".bioc"), holds=EVERYTHING),
+        Format("bioc-json", "io.corpora.bioc_json", (".bioc.json",), holds=EVERYTHING),
         Format(
             "label-studio",
             "io.corpora.label_studio",
             (".label-studio.json",),
-            holds=_ANNOTATIONS - {"fragments", "extra"},
+            holds=_ANNOTATIONS - {"fragments", "extra"} | {"relations", "codes"},
         ),
         Format(
             "label-studio-config", "io.corpora.label_studio_config", reads=False, holds=EVERYTHING, needs_scheme=True

@@ -4,9 +4,10 @@ import json
 from xml.etree import ElementTree
 
 import pytest
-from helpers import annotate, read_jsonl
+from helpers import annotate, read_jsonl, relate
 
-from clinspan.core.scheme import Attribute, Scheme
+from clinspan.core.facts import Code, Relation, Value
+from clinspan.core.scheme import Attribute, RelationType, Scheme
 
 TEXT = "\U0001f600 No fever or\ncough."
 FEVER, FEVER_IN_UTF_16 = (5, 10), (6, 11)
@@ -109,7 +110,52 @@ def test_label_studio_regions_without_text_and_other_results(tasks):
     found = tasks(annotated(region(text=None), region((11, 19), "or\\ncough", "r2"), *others))
     assert found.spans == [("fever", "problem"), ("or\ncough", "problem")]
     assert "counted in code points: 1" in found.notices
-    assert "are not read: 2" in found.notices
+    assert "do not join two spans are not read: 1" in found.notices
+    assert "their choices and relations are not read: 1" in found.notices
+
+
+def test_label_studio_keeps_relations_and_codes_and_says_what_it_cannot(read, write):
+    document = annotate("[Lasix|medication] [40 mg|dosage]")
+    drug, dose = document.entities
+    drug.score, drug.codes = 0.9, [Code(system="RxNorm", code="4603", name="furosemide (oral)", score=0.8)]
+    document.relations = [Relation(label="dosage", head=(0, 5), child=(6, 11), score=0.7)]
+    documents = [document, relate(annotate("[Gout|problem]")), annotate("[Gout|problem]")]
+    dose.value, dose.section = Value(number=40), "plan"
+    path, notices = write(documents, "tasks.label-studio.json")
+    dose.value = dose.section = None
+    assert read(path).documents == documents
+    assert "cannot hold the values of entities: 1" in notices
+    assert "cannot hold the sections of entities: 1" in notices
+
+    scheme = Scheme("s", (), relations=(RelationType("route", ()),))
+    config = ElementTree.parse(write(documents, "c.xml", format="label-studio-config", scheme=scheme)[0])
+    assert [each.get("value") for each in config.find("Relations")] == ["route", "dosage"]
+    _, codes, _, arrow = json.loads(path.read_text())[0]["predictions"][0]["result"]
+    assert codes["from_name"] == config.find("TextArea").get("name")
+    assert (arrow["from_id"], arrow["to_id"]) == ("e2", "e1")
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"direction": "right", "labels": ["a", "b"]}, [("a", "cough", "fever"), ("b", "cough", "fever")]),
+        ({"direction": "left", "labels": ["a"]}, [("a", "fever", "cough")]),
+        ({"direction": "bi", "labels": ["a"]}, [("a", "cough", "fever"), ("a", "fever", "cough")]),
+        ({}, [("related", "cough", "fever")]),
+    ],
+)
+def test_label_studio_arrows_point_at_the_head(tasks, fields, expected):
+    arrow = {"type": "relation", "from_id": "r1", "to_id": "r2"} | fields
+    found = tasks(annotated(arrow, region(), region((14, 19), "cough", "r2")))
+    assert found.documents[0].relations == relate(annotate(TEXT), *expected).relations
+    assert ("with no label" in found.notices) == (not fields)
+
+
+def test_label_studio_codes_as_an_annotator_types_them(tasks):
+    typed = region(text=["ICD10CM: R50.9 ", "fever"]) | {"type": "textarea", "from_name": "span_codes"}
+    found = tasks(annotated(region(), typed))
+    assert found.documents[0].entities[0].codes == [Code(system="ICD10CM", code="R50.9")]
+    assert found.notices == "codes that are not written as SYSTEM:CODE are not read: 1"
 
 
 @pytest.mark.parametrize(

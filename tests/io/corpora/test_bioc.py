@@ -1,8 +1,10 @@
 import json
 
 import pytest
+from helpers import annotate, relate
 
 from clinspan import Document, Entity
+from clinspan.core.facts import Code, Relation, Section, Value
 
 
 def annotation(offset, length, text, infons='<infon key="type">Disease</infon>'):
@@ -61,7 +63,8 @@ def test_sentences_infons_and_relations(read, put):
     assert found.documents[0].entities == [
         Entity(9, 13, "gout", "Disease", None, {"negation": "True"}, extra={"concept": "D1"})
     ]
-    assert found.notices == "BioC's relations are not read: 1"
+    assert found.notices == "relations that do not join two spans are not read: 1"
+    assert found.documents[0].relations is None
 
 
 def test_passages_that_all_claim_offset_zero(read, put):
@@ -118,3 +121,49 @@ def test_entities_are_never_expanded_or_fetched(read, put, declaration):
 
 def test_other_xml_is_not_an_empty_collection(read, put):
     assert "root is not <collection>" in read(put("a.xml", "<notes/>"), format="bioc").errors[0]
+
+
+@pytest.mark.parametrize("name", ["a.xml", "a.bioc.json"])
+def test_relations_codes_values_and_sections_come_back(read, write, name):
+    document = annotate("PLAN: [Lasix|medication value=x section=y] [40 mg|dosage]")
+    drug, dose = document.entities
+    drug.codes, drug.source = [Code(system="RxNorm", code="4603", name="furosemide", score=0.9)], "rule"
+    dose.value, dose.section = Value(parts=(5, 20.5), unit="mg"), "plan"
+    document.relations = [Relation(label="dosage", head=(6, 11), child=(12, 17), score=0.75)]
+    document.sections = [Section(start=0, end=17, name="plan", heading="PLAN")]
+    documents = [document, Document("None.", "2", relations=[], sections=[]), Document("Not annotated.", "3")]
+    path, notices = write(documents, name)
+    assert (read(path).documents, notices) == (documents, "")
+    assert "RxNorm:4603" in path.read_text()
+    assert read(path, annotations=False).documents == [Document(each.text, each.id) for each in documents]
+
+
+def relation(*nodes, label="dose"):
+    ends = "".join(f'<node refid="{refid}" role="{role}"/>' for refid, role in nodes)
+    return f'<relation id="R"><infon key="type">{label}</infon>{ends}</relation>'
+
+
+def dosed(offset=0, *relations):
+    drug, dose = annotation(offset, 5, "Lasix"), annotation(offset + 6, 2, "40").replace('"A"', '"B"')
+    return passage(offset, "Lasix 40", drug, dose, *relations)
+
+
+@pytest.mark.parametrize(
+    "nodes", [[("A", "Arg2"), ("B", "Arg1")], [("A", "Head"), ("B", "")], [("B", "Dose"), ("A", "Drug")]]
+)
+def test_the_roles_or_else_the_order_of_nodes_tell_the_head(read, put, nodes):
+    (document,) = read(put("a.xml", collection(dosed() + relation(*nodes)))).documents
+    assert document.relations == relate(annotate("Lasix 40"), ("dose", "Lasix", "40")).relations
+
+
+def test_an_id_that_passages_share_counts_within_its_own(read, put):
+    tie = relation(("B", ""), ("A", ""))
+    found = read(put("a.xml", collection(dosed() + dosed(9, tie) + tie + relation(("A", ""), ("B", ""), ("A", "")))))
+    assert found.documents[0].relations == [Relation(label="dose", head=(9, 14), child=(15, 17))]
+    assert found.notices == "relations that do not join two spans are not read: 2"
+
+
+def test_a_damaged_infon_of_ours_is_named(read, put):
+    infons = '<infon key="type">x</infon><infon key="clinspan_value">{"number": gout</infon>'
+    (error,) = read(put("a.xml", collection(passage(0, "gout", annotation(0, 4, "gout", infons))))).errors
+    assert error.endswith("(id 1): the infon 'clinspan_value' is not as clinspan writes it")

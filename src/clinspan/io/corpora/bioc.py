@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from clinspan.core.document import Document
 from clinspan.io.base import ReadOptions, Source, WriteOptions
-from clinspan.io.corpora.bioc_json import COLLECTION, Node, to_node, to_record
+from clinspan.io.corpora.bioc_facts import Node
+from clinspan.io.corpora.bioc_json import COLLECTION, to_node, to_record
 from clinspan.io.losses import Reading, report
 from clinspan.io.safe_xml import elements
 
@@ -50,9 +51,10 @@ def _node(element: Element, below: tuple[str, ...] = ()) -> Node:
     node: Node = {key: text for key in ("id", "offset", "text") if (text := element.findtext(key)) is not None}
     node["infons"] = {infon.get("key", ""): infon.text or "" for infon in element.iterfind("infon")}
     node["locations"] = [location.attrib for location in element.iterfind("location")]
-    if element.tag != "annotation":
+    node["nodes"] = [end.attrib for end in element.iterfind("node")]
+    if element.tag not in ("annotation", "relation"):
         node["annotations"] = [_node(child) | child.attrib for child in element.iterfind("annotation")]
-        node["relations"] = [{} for _ in element.iterfind("relation")]
+        node["relations"] = [_node(child) for child in element.iterfind("relation")]
     if below:
         node[f"{below[0]}s"] = [_node(child, below[1:]) for child in element.iterfind(below[0])]
     return node
@@ -72,6 +74,11 @@ def _element(node: Node) -> Element:
         for location in fields["locations"]:
             SubElement(annotation, "location", {key: str(value) for key, value in location.items()})
         SubElement(annotation, "text").text = fields["text"]
+    for fields in node["passages"][0]["relations"]:
+        relation = SubElement(passage, "relation", id=fields["id"])
+        _add_infons(relation, fields)
+        for end in fields["nodes"]:
+            SubElement(relation, "node", end)
     return document
 
 

@@ -4,7 +4,6 @@ A label is the infon `type`. Offsets count from the start of the document, not o
 """
 
 import json
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -12,11 +11,12 @@ from typing import IO, Any
 from clinspan.core.document import MAX_CHARACTERS, Document, Entity
 from clinspan.core.errors import RecordError
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions
+from clinspan.io.corpora import bioc_facts
+from clinspan.io.corpora.bioc_facts import Node
 from clinspan.io.corpora.offsets import CODE_POINTS, UTF_8, UTF_16, Ruler, length, whole
 from clinspan.io.json import mapping, objects, read_items, write_list
+from clinspan.io.links import relations_of
 from clinspan.io.losses import Reading, further_fields, report
-
-Node = dict[str, Any]
 
 COLLECTION = {"source": "clinspan", "date": "", "key": ""}
 
@@ -64,17 +64,21 @@ def to_node(document: Document, lost: Counter[str]) -> Node:
         attributes = {
             f"attribute_{name}" if _is_reserved(name) else name: value for name, value in entity.attributes.items()
         }
-        concept = {"identifier": entity.extra.get("concept")}
+        concept = {"identifier": entity.extra.get("concept", bioc_facts.identifier(entity))}
         annotations.append(
             {
                 "id": str(number),
-                "infons": _infons({"type": entity.label} | attributes | scores | concept),
+                "infons": _infons(
+                    {"type": entity.label} | attributes | scores | concept | bioc_facts.entity_infons(entity)
+                ),
                 "text": " ".join(document.text[start:end] for start, end in parts),
                 "locations": [{"offset": start, "length": end - start} for start, end in parts],
             }
         )
     passage = {"offset": 0, "infons": {}, "text": document.text, "sentences": [], "annotations": annotations}
-    fields = {"id": str(document.id), "infons": _infons(document.meta), "passages": [passage | {"relations": []}]}
+    passage["relations"] = list(bioc_facts.relation_nodes(document, lost))
+    infons = _infons(document.meta | bioc_facts.document_infons(document))
+    fields = {"id": str(document.id), "infons": infons, "passages": [passage]}
     return fields | {"annotations": [], "relations": []}
 
 
@@ -87,10 +91,12 @@ def to_record(node: object, source: Source, number: int, options: ReadOptions, l
         parts = list(_parts(node))
         if all(part.get("text") is None for part in parts):
             raise RecordError("it has no passage with a text")
-        text, entities = _best_reading(parts, options.annotations)
+        text, spans = _best_reading(parts, options.annotations)
+        entities = sorted((entity for own in spans for _, entity in own), key=lambda entity: (entity.start, entity.end))
         document = Document(text, identifier or f"{source.id}:{number}", mapping(node.get("infons")), entities)
+        bioc_facts.take_document_facts(document, wanted=options.annotations)
         if options.annotations:
-            left_out["BioC's relations are not read"] += sum(len(objects(part.get("relations"))) for part in parts)
+            document.relations = relations_of(bioc_facts.found_relations(parts, spans), left_out) or document.relations
             stated = sum(len(objects(part.get("annotations"))) for part in parts)
             left_out["BioC's annotations with no location are left out"] += stated - len(entities)
     except RecordError as error:
@@ -107,23 +113,28 @@ def _parts(document: Node) -> Iterator[Node]:
             yield sentence | {"text": None} if passage.get("text") else sentence
 
 
-def _best_reading(parts: list[Node], annotated: bool) -> tuple[str, list[Entity]]:
-    """Some producers count bytes, so the unit is the one in which every annotation has its text."""
+def _best_reading(parts: list[Node], annotated: bool) -> tuple[str, list[list[tuple[str, Entity]]]]:
+    """The text, and each part's entities with their ids.
+
+    Some producers count bytes, so the unit is the one in which every annotation has its text.
+    """
     faults = []
     for unit in (CODE_POINTS, UTF_8, UTF_16):
         text, shifts = _lay_out(parts, unit)
         ruler = Ruler(text, unit)
         try:
-            entities = [
-                _entity(annotation, text, ruler, shift)
+            spans = [
+                [
+                    (str(annotation.get("id", "")), _entity(annotation, text, ruler, shift))
+                    for annotation in objects(part.get("annotations"))
+                    if annotation.get("locations")
+                ]
                 for part, shift in zip(parts, shifts, strict=True)
-                for annotation in objects(part.get("annotations"))
-                if annotation.get("locations")
             ]
         except RecordError as error:
             faults.append(error)
         else:
-            return text, sorted(entities, key=lambda entity: (entity.start, entity.end)) if annotated else []
+            return text, spans if annotated else []
     if annotated:
         raise faults[0]
     return _lay_out(parts, CODE_POINTS)[0], []
@@ -163,8 +174,11 @@ def _entity(annotation: Node, text: str, ruler: Ruler, shift: int) -> Entity:
     if not (label := infons.pop("type", "").strip()):
         raise RecordError(f"{name} has no infon 'type', which is its label")
     entity = Entity(start, end, text[start:end], label, fragments=ordered if len(parts) > 1 else None)
+    bioc_facts.take_entity_facts(infons, entity)
+    if entity.codes and infons.get("identifier") == bioc_facts.identifier(entity):
+        del infons["identifier"]
     for key, value in infons.items():
-        score = _score(value)
+        score = bioc_facts.finite(value)
         if key == "score" and score is not None:
             entity.score = score
         elif key.endswith("_score") and score is not None:
@@ -190,13 +204,6 @@ def _infons(fields: dict[str, Any]) -> dict[str, str]:
         for key, value in fields.items()
         if value is not None
     }
-
-
-def _score(value: str) -> float | None:
-    try:
-        return float(value) if math.isfinite(float(value)) else None
-    except ValueError:
-        return None
 
 
 def _squeezed(text: str) -> str:

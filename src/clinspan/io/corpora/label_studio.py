@@ -1,22 +1,32 @@
-"""Label Studio's tasks. A span is a `labels` result, and each attribute a `choices` result with the span's id."""
+"""Label Studio's tasks. A span is a `labels` result, and each attribute a `choices` result with the span's id.
+
+Its codes are a `textarea` result with that id. A relation's arrow runs from the child to the head.
+"""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import IO, Any
 
 from clinspan.core.document import TEXT_FIELDS, Document, Entity
 from clinspan.core.errors import RecordError
+from clinspan.core.facts import Code, Relation
 from clinspan.core.version import __version__
 from clinspan.io.base import ReadOptions, Source, WriteOptions
 from clinspan.io.corpora.offsets import CODE_POINTS, UTF_16, Ruler
 from clinspan.io.json import mapping, objects, read_items, write_list
 from clinspan.io.jsonl import document_of
-from clinspan.io.losses import Reading
+from clinspan.io.links import Found, links, relations_of
+from clinspan.io.losses import Reading, report
 
 LABELS, TEXT = "label", "text"
 """The names of the two tags that every labelling config of ours has."""
+CODES = "span_codes"
+
+_ANNOTATED = "relations_annotated"
+"""This field of a task's data tells a note that has no relations from one in which nobody looked for them."""
+_CODE = re.compile(r"\s*([^\s:]+(?: [^\s:]+)?):\s*(\S+)\s*(.*\S)?\s*", re.DOTALL)
 
 Result = dict[str, Any]
 
@@ -26,7 +36,7 @@ _FILE_NAME = re.compile(r".*\.(?:txt|text|html?|rtf|md)", re.IGNORECASE)
 
 
 def control_name(attribute: str) -> str:
-    return f"attribute_{attribute}" if attribute in (LABELS, TEXT) else attribute
+    return f"attribute_{attribute}" if attribute in (LABELS, TEXT, CODES) else attribute
 
 
 def read(source: Source, options: ReadOptions) -> Reading:
@@ -38,6 +48,7 @@ def read(source: Source, options: ReadOptions) -> Reading:
         if not isinstance(data := task.get("data"), dict):
             yield RecordError(f"{where}: the task has no 'data'; export from Label Studio as JSON, not JSON-MIN")
             continue
+        annotated = data.pop(_ANNOTATED, False)
         strings = [key for key, value in data.items() if isinstance(value, str)]
         # A project names its text field freely, so the only string is the note whatever it is called.
         only = strings[0] if len(strings) == 1 and not set(TEXT_FIELDS) & set(data) else None
@@ -50,7 +61,8 @@ def read(source: Source, options: ReadOptions) -> Reading:
             )
         if isinstance(document, Document) and options.annotations:
             try:
-                document.entities = _entities(document.text, _chosen_results(task, left_out), left_out)
+                document.entities, relations = _annotations(document.text, _chosen_results(task, left_out), left_out)
+                document.relations = relations if relations or annotated else None
             except RecordError as error:
                 document = RecordError(f"{where} (id {document.id}): {error}")
         yield document
@@ -58,7 +70,9 @@ def read(source: Source, options: ReadOptions) -> Reading:
 
 
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
-    write_list(map(_task, documents), stream)
+    lost: Counter[str] = Counter()
+    write_list((_task(document, lost) for document in documents), stream)
+    report(lost, options.notice)
     options.notice("the labelling config for these tasks comes from: clinspan convert TASKS --to label-studio-config")
 
 
@@ -67,9 +81,12 @@ def _is_address(text: str) -> bool:
     return bool(_ADDRESS.match(text)) and (len(text.split()) == 1 or bool(_FILE_NAME.fullmatch(text.strip())))
 
 
-def _task(document: Document) -> dict[str, Any]:
+def _task(document: Document, lost: Counter[str]) -> dict[str, Any]:
     data = {"text": document.text, "note_id": document.id} | ({"meta": document.meta} if document.meta else {})
     results = [result for number, entity in enumerate(document.entities, 1) for result in _results(entity, number)]
+    if document.relations is not None:
+        data[_ANNOTATED] = True
+        results += [_arrow(*link) for link in links(document, lost)]
     if any(entity.score is not None or entity.attribute_scores for entity in document.entities):
         return {"data": data, "predictions": [{"model_version": f"clinspan {__version__}", "result": results}]}
     # An empty annotation would mark the task as done.
@@ -77,14 +94,24 @@ def _task(document: Document) -> dict[str, Any]:
 
 
 def _results(entity: Entity, number: int) -> list[Result]:
-    def result(control: str, kind: str, value: str, score: float | None) -> Result:
-        region = {"start": entity.start, "end": entity.end, "text": entity.text, kind: [value]}
+    def result(control: str, kind: str, score: float | None, **value: list[str]) -> Result:
+        region = {"start": entity.start, "end": entity.end, "text": entity.text} | value
         fields = {"id": f"e{number}", "from_name": control, "to_name": TEXT, "type": kind, "value": region}
         return fields | ({} if score is None else {"score": score})
 
-    scores = entity.attribute_scores
-    choices = [result(control_name(key), "choices", value, scores.get(key)) for key, value in entity.attributes.items()]
-    return [result(LABELS, "labels", entity.label, entity.score), *choices]
+    results = [result(LABELS, "labels", entity.score, labels=[entity.label])]
+    for name, value in entity.attributes.items():
+        results.append(result(control_name(name), "choices", entity.attribute_scores.get(name), choices=[value]))
+    if entity.codes:
+        lines = [f"{code.system}:{code.code} {code.name or ''}".strip() for code in entity.codes]
+        least = min((code.score for code in entity.codes if code.score is not None), default=None)
+        results.append(result(CODES, "textarea", least, text=lines))
+    return results
+
+
+def _arrow(relation: Relation, head: int, child: int) -> Result:
+    fields = {"type": "relation", "from_id": f"e{child + 1}", "to_id": f"e{head + 1}", "direction": "right"}
+    return fields | {"labels": [relation.label]} | ({} if relation.score is None else {"score": relation.score})
 
 
 def _chosen_results(task: dict[str, Any], left_out: Counter[str]) -> list[Result]:
@@ -104,7 +131,7 @@ def _chosen_results(task: dict[str, Any], left_out: Counter[str]) -> list[Result
     return []
 
 
-def _entities(text: str, results: list[Result], left_out: Counter[str]) -> list[Entity]:
+def _annotations(text: str, results: list[Result], left_out: Counter[str]) -> tuple[list[Entity], list[Relation]]:
     regions = [result for result in results if result.get("type") == "labels"]
     places = _places(text, [mapping(region.get("value")) for region in regions], left_out)
     entities = []
@@ -123,9 +150,32 @@ def _entities(text: str, results: list[Result], left_out: Counter[str]) -> list[
             for entity in owners if choices else ():
                 entity.attributes[name] = "|".join(choices)
                 entity.attribute_scores |= {} if (score := _score(result)) is None else {name: score}
-        elif result.get("type") != "labels":
-            left_out["Label Studio's relations, and results other than labels and a span's choices, are not read"] += 1
-    return sorted(entities, key=lambda entity: (entity.start, entity.end))
+        elif result.get("type") == "textarea" and result.get("from_name") == CODES and owners:
+            codes = _codes(result, left_out)
+            for entity in owners:
+                entity.codes = codes or None
+        elif result.get("type") not in ("labels", "relation"):
+            left_out["Label Studio's results other than spans, their choices and relations are not read"] += 1
+    relations = relations_of(_arrows(results, by_region), left_out)
+    return sorted(entities, key=lambda entity: (entity.start, entity.end)), relations
+
+
+def _codes(result: Result, left_out: Counter[str]) -> list[Code]:
+    matches = [_CODE.fullmatch(line) for line in _strings(mapping(result.get("value")), "text")]
+    left_out["codes that are not written as SYSTEM:CODE are not read"] += matches.count(None)
+    return [Code(system=match[1], code=match[2], name=match[3], score=_score(result)) for match in matches if match]
+
+
+def _arrows(results: list[Result], by_region: dict[str, list[Entity]]) -> Iterator[Found]:
+    """An arrow may have been turned round, or have two points."""
+    for result in results:
+        if result.get("type") == "relation":
+            start, end = (next(iter(by_region.get(f"id {result.get(key)}", ())), None) for key in ("from_id", "to_id"))
+            for label in _strings(result, "labels") or [""]:
+                if result.get("direction") != "left":
+                    yield label, end, start, _score(result)
+                if result.get("direction") in ("left", "bi"):
+                    yield label, start, end, _score(result)
 
 
 def _places(text: str, values: list[dict[str, Any]], left_out: Counter[str]) -> list[tuple[int, int]]:
