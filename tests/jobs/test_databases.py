@@ -59,6 +59,42 @@ def test_a_query_with_colons_and_percent_signs(cli, db):
     assert DatabaseNotes(Database(db.url), ReadOptions(), table=None, query=query).count() == 1
 
 
+@pytest.mark.parametrize("flags", [["--table", "parts"], ["--query", "SELECT * FROM parts ORDER BY line"]])
+def test_a_notes_rows_are_joined(cli, db, flags):
+    db("CREATE TABLE parts (row_key integer PRIMARY KEY, note_id integer, line integer, note_text text)")
+    db("INSERT INTO parts VALUES (1, 7, 2, 'cough.'), (2, 8, 1, 'Well.'), (3, 7, 1, 'Mother: ')")
+    notes = read_jsonl(cli("tag", db.url, *flags, "--line-column", "line").out)
+    assert sorted((note["id"], note["text"]) for note in notes) == [(7, "Mother: cough."), (8, "Well.")]
+    assert "--line-column" in cli("tag", db.url, *flags).err
+    assert DatabaseNotes(Database(db.url), ReadOptions(line_column="line"), table="parts", query=None).count() == 2
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_ordered", "count"),
+    [("order by lower(note_text), 1 -- newest", False, 4), ("ORDER BY note_id LIMIT 2", True, 2)],
+)
+def test_the_count_leaves_out_an_order_that_sql_server_would_refuse(db, ending, is_ordered, count):
+    statements = []
+    database = Database(db.url)
+    sa.event.listen(database._engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+    assert DatabaseNotes(database, ReadOptions(), table=None, query=f"SELECT * FROM note {ending}").count() == count
+    assert ("ORDER BY" in statements[-1].upper()) == is_ordered
+
+
+def test_bytes_that_are_no_text_in_sqlite_fail_their_row_alone(cli, keywords):
+    db = Hospital("sqlite:///notes.db")
+    db("CREATE TABLE notes AS SELECT 1 id, 'a' text UNION SELECT 2, CAST(x'636166e9' AS TEXT) UNION SELECT 3, 'c'")
+    result = cli("tag", "notes.db")
+    assert (result.status, [note["id"] for note in read_jsonl(result.out)]) == (1, [1, 3])
+    assert "row 2 (id 2): the bytes are not utf-8" in result.err
+    assert read_jsonl(cli("tag", "notes.db", "--encoding", "cp1252").out)[1]["text"] == "café"
+
+
+def test_a_materialised_view_is_a_table(cli, postgres, keywords):
+    Hospital(postgres)("CREATE SCHEMA marts; CREATE MATERIALIZED VIEW marts.letters AS SELECT 1 AS id, 'fever' AS text")
+    assert read_jsonl(cli("tag", postgres, "--table", "marts.letters").out)[0]["text"] == "fever"
+
+
 def test_ids_from_a_file_stay_text(cli, db, notes):
     assert cli("tag", notes, "--id-column", "patient", "-o", db.url, "--output-table", "odd name; --").status == 0
     assert db.column('SELECT note_id FROM "odd name; --"')[:2] == ["001", "002"]

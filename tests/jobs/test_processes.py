@@ -1,14 +1,16 @@
 """What only real processes can show: workers, signals, pipes and a full disk."""
 
 import json
+import multiprocessing
 import os
 import random
-import resource
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import psutil
 import pytest
@@ -17,6 +19,9 @@ from helpers import read_jsonl
 from clinspan.cli import progress
 from clinspan.jobs import workers
 from clinspan.jobs.job import Tally
+from clinspan.pipeline.settings import Settings
+
+resource = pytest.importorskip("resource", reason="these tests need POSIX")
 
 # The command as it is, but with workers for the smallest input.
 EAGER = """
@@ -128,6 +133,37 @@ def test_usable_cores_follow_the_containers_share(tmp_path, monkeypatch, quota, 
     if quota:
         (tmp_path / "cpu.max").write_text(quota)
     assert workers.usable_cores(tmp_path / "cpu.max") == cores
+
+
+@pytest.mark.parametrize(("quota", "cores"), [("-1", 8), ("150000", 2)])
+def test_usable_cores_follow_a_share_of_cgroup_v1(tmp_path, monkeypatch, put, quota, cores):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(8))
+    put("cpu/cpu.cfs_quota_us", f"{quota}\n")
+    put("cpu/cpu.cfs_period_us", "100000\n")
+    assert workers.usable_cores(tmp_path / "cpu.max") == cores
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
+    with monkeypatch.context() as windows:
+        windows.setattr(workers, "sys", SimpleNamespace(platform="win32"))
+        windows.setattr(workers, "_Pool", pool := MagicMock())
+        list(workers.tag_in_order([], None, 128))
+    pool.assert_called_once_with(None, 61)
+
+
+def test_a_worker_that_did_not_inherit_deafness_to_ctrl_c_is_deaf():
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    (worker := context.Process(target=workers._serve, args=(theirs,), daemon=True)).start()
+    theirs.close()
+    with ours:
+        ours.send(Settings())
+        for _ in range(2):
+            ours.send([])
+            assert ours.recv() == []
+            os.kill(worker.pid, signal.SIGINT)
+    worker.join()
+    assert worker.exitcode == 0
 
 
 @pytest.mark.parametrize("terminal", [False, True])

@@ -3,7 +3,7 @@
 import codecs
 import os
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -163,13 +163,15 @@ def _is_lone_note(path: Path, entry: Format) -> bool:
 
 def _each_note_once(found: list[tuple[Source, Format]]) -> Iterator[tuple[Source, Format]]:
     """A folder, or a shell pattern such as notes/*, names all the files of a note."""
-    seen = set()
+    seen: defaultdict[str, list[Path]] = defaultdict(list)
     for source, entry in found:
         if entry.partners and source.path is not None:
             note = [*entry.module.files(source.path), source.path][0].resolve()
-            if note in seen:
+            # Where the disk ignores letter case, one file goes by several names.
+            namesakes = seen[str(note).casefold()]
+            if any(note == other or (note.exists() and other.exists() and note.samefile(other)) for other in namesakes):
                 continue
-            seen.add(note)
+            namesakes.append(note)
         yield source, entry
 
 

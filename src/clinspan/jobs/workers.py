@@ -6,6 +6,7 @@ import math
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -31,6 +32,7 @@ WORTH_A_WORKER = 25_000
 _PER_NOTE = 100
 _CHUNKS_AHEAD = 8
 _CHUNKS_SENT = 2
+_MOST_ON_WINDOWS = 61  # it waits for 63 handles at most, and Python needs two of them
 
 
 def load_tagger(settings: Settings) -> Tagger:
@@ -54,13 +56,16 @@ def _tag(tagger: Tagger, item: Item) -> Item:
 def usable_cores(quota: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
     """The cores that this process may run on, within its container's share."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        allowed, period = map(int, quota.read_text().split())
-        return min(cores, math.ceil(allowed / period))
+    cgroup_v1 = [quota.parent / "cpu" / f"cpu.cfs_{name}_us" for name in ("quota", "period")]
+    for files in [quota], cgroup_v1:
+        with suppress(OSError, ValueError):
+            allowed, period = map(int, " ".join(file.read_text() for file in files).split())
+            return min(cores, math.ceil(allowed / period)) if allowed > 0 else cores
     return cores
 
 
 def tag_in_order(feed: Feed, settings: Settings, workers: int) -> Generator[Item, None, None]:
+    workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
     with closing(_Pool(settings, workers)) as pool:
         for item in feed:
             if item is not None:
@@ -158,6 +163,7 @@ class _Pool:
 
 
 def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows it is not inherited
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     inbox: SimpleQueue[Any] = SimpleQueue()
 

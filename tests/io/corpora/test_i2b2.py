@@ -209,3 +209,11 @@ def test_2012_damaged_file_is_one_error(read, put, content, fault):
     (error,) = read(put("1.xml", content)).errors
     assert "1.xml" in error
     assert fault in error
+
+
+def test_a_note_is_read_once_where_the_disk_ignores_letter_case(read, put):
+    files = [put("1.txt", NOTE), put("1.con", CONCEPTS)]
+    for file in files:
+        if not (upper := file.with_suffix(file.suffix.upper())).exists():
+            upper.hardlink_to(file)
+    assert [document.id for document in read(*files).documents] == ["1"]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import exc
@@ -35,6 +36,8 @@ class Database:
             raise InputError(f"{self}: SQLAlchemy knows no such kind of database, or no such form of URL") from None
         except ImportError as error:
             raise InputError(f"{self}: its driver, {error.name or self._url.drivername}, is not installed") from None
+        if is_sqlite:
+            sa.event.listen(self._engine, "connect", _let_stray_bytes_through)
 
     def __str__(self) -> str:
         # Some drivers take the password in the query.
@@ -57,7 +60,10 @@ class Database:
 
     def table_names(self, schema: str | None) -> list[str]:
         inspector = sa.inspect(self.connection)
-        return [*inspector.get_table_names(schema), *inspector.get_view_names(schema)]
+        names = [*inspector.get_table_names(schema), *inspector.get_view_names(schema)]
+        with suppress(NotImplementedError):
+            names += inspector.get_materialized_view_names(schema)
+        return names
 
     def find_table(self, name: str) -> sa.Table | None:
         """The table or view `name` or `schema.name`, as spelt or else in any letter case."""
@@ -85,6 +91,11 @@ class Database:
         for secret in filter(None, [self._url.password, *given]):
             reason = reason.replace(secret, "***")
         return reason
+
+
+def _let_stray_bytes_through(connection: Any, _: object) -> None:
+    """SQLite stores any bytes as text. Its driver would end the whole query at the first that are not UTF-8."""
+    connection.text_factory = lambda stored: stored.decode(errors="surrogateescape")
 
 
 def split_name(name: str) -> tuple[str | None, str]:

@@ -7,15 +7,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from clinspan.core.errors import InputError, suggest
-from clinspan.io.base import ReadOptions
+from clinspan.core.errors import InputError, RecordError, suggest, with_id
+from clinspan.io.base import ReadOptions, undecodable
 from clinspan.io.lines import joined, noting_repeats
-from clinspan.io.tables.columns import Header, matching
+from clinspan.io.tables.columns import Header, Row, matching
 from clinspan.jobs.database.connection import Database, split_name
 from clinspan.jobs.notes import Item
 
 _ROWS_AT_ONCE = 100
 _USUAL_TABLES = ("note", "notes")
+_STRAY_BYTES = re.compile("[\udc80-\udcff]")
 _FINAL_ORDER = re.compile(
     r"""\border\s+by\b (?: (?!\b(?:limit|offset|fetch)\b) [^()'] | \([^()]*\) )*+ \Z""", re.IGNORECASE | re.VERBOSE
 )
@@ -60,7 +61,7 @@ class DatabaseNotes:
             if not result.returns_rows:
                 raise InputError(f"{self._where}: it is not a SELECT")
             header = Header.of(self._where, list(result.keys()), self._options)
-            rows = ((f"{self._where}, row {number}", row) for number, row in enumerate(result, 1))
+            rows = (self._decoded(number, row, header) for number, row in enumerate(result, 1))
             records = noting_repeats(header.documents(rows, self._name, self._options), self._where, self._options)
             if self._options.line_column:
                 records = joined(records, self._where, self._options, by_id=self._is_table)
@@ -75,6 +76,18 @@ class DatabaseNotes:
             return None
         with self._database.connect() as connection, self._database.reporting():
             return connection.scalar(self._count)
+
+    def _decoded(self, number: int, row: Row, header: Header) -> tuple[str, Row] | RecordError:
+        where, encoding = f"{self._where}, row {number}", self._options.encoding
+        try:
+            return where, [
+                cell.encode(errors="surrogateescape").decode(encoding)
+                if isinstance(cell, str) and _STRAY_BYTES.search(cell)
+                else cell
+                for cell in row
+            ]
+        except UnicodeError:
+            return undecodable(with_id(where, None if header.id is None else row[header.id]), encoding)
 
     def _table(self, name: str | None) -> sa.Table:
         names = self._database.table_names(split_name(name or "")[0])
