@@ -4,9 +4,11 @@ import sys
 
 import pytest
 import spacy
+from helpers import annotate, relate
 from spacy.tokens import Doc, Span
 
 from clinspan import ClinspanError, Entity
+from clinspan.core.facts import Code, Section, Value
 from clinspan.core.resources import DEFAULT_MODEL
 
 TEXTS = ["No chest pain.", "\U0001f600\r\nHer father had colon cancer.  Takes aspirin.", "", " \n"]
@@ -127,3 +129,28 @@ print(ascii([[(s.text, s.label_, s._.clinspan, s._.polarity, s._.is_negated) for
     script = "import sys; sys.modules['torch'] = None" + script
     done = subprocess.run([sys.executable, "-c", script, tmp_path / "pipeline"], capture_output=True, text=True)
     assert done.stdout.strip() == ascii([results(nlp(text)) for text in TEXTS]), done.stderr
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_relations_values_codes_and_sections(nlp, monkeypatch, stored):
+    note = annotate("PLAN: [Lasix|medication] and [aspirin|medication] [daily|frequency]")
+    relate(note, ("frequency", "Lasix", "daily"), ("frequency", "aspirin", "daily"))
+    note.sections = [Section(start=0, end=len(note.text), name="plan")]
+    note.entities[0].codes, note.entities[0].section = [Code(system="RxNorm", code="4603")], "plan"
+    note.entities[2].value = Value(per_day=1)
+
+    def stage(context):
+        context.entities, context.relations, context.sections = note.entities, note.relations, note.sections
+
+    tagger = nlp.get_pipe("clinspan").tagger
+    monkeypatch.setattr(tagger._pipelines[tagger.scheme.name], "stages", [stage])
+    doc = nlp(note.text)
+    if stored:  # as it comes back from another process
+        doc = Doc(nlp.vocab).from_bytes(doc.to_bytes())
+    lasix, aspirin, daily = doc.ents
+    assert (lasix._.details, lasix._.describes) == ({"frequency": [daily]}, {})
+    assert daily._.describes == {"frequency": [lasix, aspirin]}
+    assert lasix._.details["frequency"][0]._.value == {"per_day": 1}
+    assert (lasix._.codes[0]["code"], lasix._.section_name, aspirin._.codes) == ("4603", "plan", None)
+    assert [(span.label_, span.text) for span in doc.spans["clinspan_sections"]] == [("plan", note.text)]
+    assert [list(relation["head"]) for relation in doc._.clinspan["relations"]] == [[6, 11], [16, 23]]

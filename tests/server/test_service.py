@@ -14,8 +14,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import httpx
 import pytest
+from helpers import annotate, relate
 
 from clinspan import Document
+from clinspan.core.facts import Code
 from clinspan.server.schema import MAX_BODY_BYTES, MAX_DOCUMENTS, TagResponse
 
 SECRET = "Zebulon has a cough"
@@ -88,6 +90,26 @@ def test_model_health_and_schema(serve, client, bundle):
     request = schema["components"]["schemas"]["TagRequest"]
     assert request["properties"]["documents"]["items"]["required"] == ["text"]
     assert client.post(f"{url}/v1/tag", json=request["examples"][0]).status_code == 200
+
+
+def test_the_answer_has_a_notes_facts_and_the_schema_names_each(serve, client, tagger, monkeypatch):
+    note = relate(annotate("PLAN: [Lasix|medication] [40 mg|dosage]"), ("dosage", "Lasix", "40 mg"))
+    sent = annotate("PLAN: [Lasix|medication] [40 mg|dosage]").to_dict()
+
+    def settle(context):
+        context.relations, context.entities[0].codes = note.relations, [Code(system="RxNorm", code="4603")]
+
+    pipeline = tagger._pipelines[tagger.scheme.name]
+    monkeypatch.setattr(pipeline, "stages", [*pipeline.stages, settle])
+    url = serve()
+    (answer,) = client.post(f"{url}/v1/tag", json={"documents": [sent], "keep_spans": True}).json()["documents"]
+    drug, dose = answer["entities"]
+    assert answer["relations"] == [{"label": "dosage", "head": [6, 11], "child": [12, 17]}]
+    assert (drug["section"], dose["value"]) == ("plan", {"number": 40, "unit": "mg"})
+    schemas = client.get(f"{url}/openapi.json").json()["components"]["schemas"]
+    parts = {"Relation": answer["relations"], "Section": answer["sections"], "Code": drug["codes"]}
+    for name, items in (parts | {"Note": [answer], "Span": [drug, dose], "Value": [dose["value"]]}).items():
+        assert set() < set().union(*items) <= schemas[name]["properties"].keys()
 
 
 def test_malformed_bodies_get_422_without_their_text(serve, client, caplog):

@@ -31,13 +31,13 @@ class Relation(Fact):
     """The span `child` describes the span `head`, as a dose does its drug."""
 
     label: Name
-    head: Offsets
-    child: Offsets
+    head: Offsets = Field(description="The start and end of the span that is described.")
+    child: Offsets = Field(description="The start and end of the span that describes it.")
     score: Number | None = None
 
 
 class Code(Fact):
-    system: Name
+    system: Name = Field(description="ICD10CM, RxNorm, LOINC, MeSH, or the name of the user's own vocabulary.")
     code: Name
     name: StrictStr | None = None
     score: Number | None = None
@@ -50,15 +50,15 @@ class Value(Fact):
     model_config = ConfigDict(extra="forbid")
 
     number: Number | None = None
-    high: Number | None = None
-    """The upper end of a range that starts at `number`."""
-    parts: tuple[Number, ...] | None = None
-    """The numbers of "120/80", "5/20 mg" or "2.1 x 1.4 cm". Only a size has a `number` too: its largest."""
-    comparator: StrictStr | None = None
-    unit: StrictStr | None = None
-    """In the spelling of UCUM."""
-    per_day: Number | None = None
-    per_day_high: Number | None = None
+    high: Number | None = Field(default=None, description="The upper end of a range that starts at `number`.")
+    parts: tuple[Number, ...] | None = Field(
+        default=None,
+        description="The numbers of 120/80, 5/20 mg or 2.1 x 1.4 cm. Only a size has a `number` too: its largest.",
+    )
+    comparator: StrictStr | None = Field(default=None, description="One of <, <=, >= and >.")
+    unit: StrictStr | None = Field(default=None, description="In the spelling of UCUM.")
+    per_day: Number | None = Field(default=None, description="How many times a day: 0.5 is every other day.")
+    per_day_high: Number | None = Field(default=None, description="The upper end of a range that starts at `per_day`.")
     as_needed: StrictBool | None = None
     route: StrictStr | None = None
     side: StrictStr | None = None
@@ -67,6 +67,5 @@ class Value(Fact):
 class Section(Fact):
     start: Annotated[StrictInt, Field(ge=0)]
     end: Annotated[StrictInt, Field(ge=0)]
-    name: Name | None = None
-    """None under a heading that is not known."""
+    name: Name | None = Field(default=None, description="Missing under a heading that is not known.")
     heading: StrictStr | None = None

@@ -64,8 +64,10 @@ class Span(BaseModel):
     attributes: Annotated[dict[str, Any] | None, _MAY_BE_EMPTY] = None
     attribute_scores: Annotated[dict[str, Number] | None, _MAY_BE_EMPTY] = None
     fragments: Annotated[list[Offsets] | None, _MAY_BE_EMPTY] = None
-    section: Annotated[Name | None, _IF_OURS] = None
-    codes: Annotated[list[Code] | None, _IF_OURS] = None
+    section: Annotated[Name | None, _IF_OURS] = Field(None, description="The name of the section that it stands in.")
+    codes: Annotated[list[Code] | None, _IF_OURS] = Field(
+        None, description="The answer, not a list of guesses: several for a combination, and none when in doubt."
+    )
     value: Annotated[Value | None, _IF_OURS] = None
     source: Annotated[Name | None, _IF_OURS] = None
 
@@ -81,7 +83,9 @@ class Note(BaseModel):
     entities: Annotated[list[Span] | None, _MAY_BE_EMPTY] = Field(
         None, description="In a request, read only with `keep_spans`."
     )
-    relations: Annotated[list[Relation] | None, _IF_OURS] = None
+    relations: Annotated[list[Relation] | None, _IF_OURS] = Field(
+        None, description="Missing where none were sought, as under a scheme that has no relations."
+    )
     sections: Annotated[list[Section] | None, _IF_OURS] = None
 
 

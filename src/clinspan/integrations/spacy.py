@@ -4,8 +4,9 @@ spaCy imports this module for every pipeline, whether it has the component or no
 """
 
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,11 @@ _MEDSPACY = {
     "is_historical": {Meaning.HISTORICAL},
     "is_family": {Meaning.OTHER},
 }
+# The extension of each of an entity's fields. medspaCy has taken the name `section`.
+_FACTS = {"codes": "codes", "value": "value", "section_name": "section"}
+_TIES = "clinspan_ties"
+"""Each relation of a span, as plain data, since spaCy can store no span in an extension."""
+_CHILDREN, _HEADS = "details", "describes"
 
 
 class Component:
@@ -57,10 +63,11 @@ class Component:
         if self._keep_spans:
             spans = [span for span in self._given(doc) if len(span)]
             given = [Entity(s.start_char, s.end_char, text[s.start_char : s.end_char], s.label_) for s in spans]
-            entities = self.tagger(Document(text, entities=given)).entities
-            placed = [(span, [entity]) for span, entity in zip(spans, entities, strict=True)]
+            document = self.tagger(Document(text, entities=given))
+            placed = [(span, [entity]) for span, entity in zip(spans, document.entities, strict=True)]
         else:
-            placed = _align(doc, self.tagger(text).entities)
+            document = self.tagger(text)
+            placed = _align(doc, document.entities)
             spans = [span for span, _ in placed]
             taken = {token.i for span in spans for token in span}
             earlier = [span for span in doc.ents if taken.isdisjoint(range(span.start, span.end))]
@@ -69,6 +76,12 @@ class Component:
             self._describe(span, entity, merged)
         if self._spans_key != self._source:
             doc.spans[self._spans_key] = spans
+        _tie(document, placed)
+        doc.spans[f"{self._spans_key}_sections"] = _sections(doc, document)
+        doc._.clinspan = {
+            name: None if facts is None else [fact.to_dict() for fact in facts]
+            for name, facts in (("relations", document.relations), ("sections", document.sections))
+        }
         return doc
 
     def to_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> None:
@@ -91,10 +104,17 @@ class Component:
         from clinspan.model.bundle import read_manifest
 
         attributes = read_manifest(self._folder).scheme(self._scheme).attributes
-        defaults = dict.fromkeys(["clinspan", *(a.name for a in attributes)]) | dict.fromkeys(_MEDSPACY, False)
+        defaults = dict.fromkeys(["clinspan", _TIES, *_FACTS, *(a.name for a in attributes)]) | dict.fromkeys(
+            _MEDSPACY, False
+        )
         for name, default in defaults.items():
             if not Span.has_extension(name):
                 Span.set_extension(name, default=default)
+        for side in (_CHILDREN, _HEADS):
+            if not Span.has_extension(side):
+                Span.set_extension(side, getter=partial(_tied, side))
+        if not Doc.has_extension("clinspan"):
+            Doc.set_extension("clinspan", default=None)
 
     def _given(self, doc: Doc) -> Iterable[Span]:
         if self._source is None:
@@ -107,6 +127,9 @@ class Component:
         span._.clinspan = entity.to_dict() | {"present": self.tagger.scheme.is_present(entity)}
         if merged:
             span._.clinspan["merged"] = [other.to_dict() for other in merged]
+        for name, field in _FACTS.items():
+            if field in span._.clinspan:
+                span._.set(name, span._.clinspan[field])
         for name, value in entity.attributes.items():
             span._.set(name, value)
         scheme = self.tagger.scheme
@@ -129,6 +152,31 @@ def _align(doc: Doc, entities: Iterable[Entity]) -> list[tuple[Span, list[Entity
         assert span is not None
         placed.setdefault((span.start, span.end), (span, []))[1].append(entity)
     return list(placed.values())
+
+
+def _tie(document: Document, placed: list[tuple[Span, list[Entity]]]) -> None:
+    spans = {(entity.start, entity.end): span for span, entities in placed for entity in entities}
+    for span in spans.values():
+        span._.set(_TIES, [])
+    for relation in document.relations or ():
+        head, child = spans.get(relation.head), spans.get(relation.child)
+        if head and child:
+            for side, own, other in ((_CHILDREN, head, child), (_HEADS, child, head)):
+                own._.get(_TIES).append([side, relation.label, other.start_char, other.end_char, other.label_])
+
+
+def _tied(side: str, span: Span) -> dict[str, list[Span | None]]:
+    """The spans at the other end of this one's relations, by the relation's label."""
+    found = defaultdict(list)
+    for own_side, relation, start, end, label in span._.get(_TIES) or ():
+        if own_side == side:
+            found[relation].append(span.doc.char_span(start, end, label, alignment_mode="expand"))
+    return dict(found)
+
+
+def _sections(doc: Doc, document: Document) -> list[Span]:
+    spans = (doc.char_span(s.start, s.end, s.name or "", alignment_mode="expand") for s in document.sections or ())
+    return [span for span in spans if span]
 
 
 @Language.factory(

@@ -21,11 +21,13 @@ class TagRequest(BaseModel):
     # Document.from_dict checks each one, so that the service takes just what a JSON Lines file may hold.
     documents: list[SkipValidation[Note]] = Field(max_length=MAX_DOCUMENTS)
     scheme: str | None = Field(None, description="The label set; by default the one that the service was started with.")
-    keep_spans: bool = Field(False, description="Keep the given spans and labels, and predict only their attributes.")
+    keep_spans: bool = Field(False, description="Keep the given spans and labels, and find only what is said of them.")
 
 
 class TagResponse(BaseModel):
-    documents: list[Note] = Field(description="In the order of the request.")
+    documents: list[Note] = Field(
+        description="In the order of the request, with their entities, relations and sections."
+    )
 
 
 class ModelInformation(BaseModel):
