@@ -1,9 +1,7 @@
 """The stages that find a note's sections, and tell each entity its own."""
 
-from bisect import bisect_right
-
 from clinspan.pipeline.context import Context
-from clinspan.text.sections import Sectioner
+from clinspan.text.sections import Sectioner, section_names
 
 
 class SectionStage:
@@ -16,8 +14,6 @@ class SectionStage:
 
 def place_entities(note: Context) -> None:
     """A given span keeps the section that it came with where the note names none."""
-    sections = note.sections or []
-    starts = [section.start for section in sections]
-    for entity in note.entities:
-        index = bisect_right(starts, entity.start) - 1
-        entity.section = (sections[index].name if index >= 0 else None) or entity.section
+    names = section_names(note.sections or (), (entity.start for entity in note.entities))
+    for entity, name in zip(note.entities, names, strict=True):
+        entity.section = name or entity.section

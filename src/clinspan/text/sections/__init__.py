@@ -1,7 +1,8 @@
 """A note's sections, from the words and the layout of its headings."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from clinspan.core.facts import Section
@@ -61,7 +62,7 @@ class Sectioner:
         return None
 
     def _known(self, phrase: Phrase, current: _Open | None) -> _Open | None:
-        if _may_be_heading(phrase) and (naming := self._naming(phrase)):
+        if _may_be_heading(phrase) and (naming := self._naming(phrase, current)):
             return _Open(phrase, naming.name) if naming.certain or _stands_out(phrase, current) else None
         # Where line breaks were lost, a heading runs into the text before it, or lacks all but its capitals.
         if phrase.mark == ":":
@@ -76,10 +77,11 @@ class Sectioner:
                 return _Open(heading, naming.name)
         return None
 
-    def _naming(self, phrase: Phrase) -> Naming | None:
+    def _naming(self, phrase: Phrase, current: _Open | None) -> Naming | None:
         naming = self._lexicon.listed(phrase.words)
         if not naming and phrase.place >= Place.LINE and (phrase.mark == ":" or _is_title(phrase)):
-            naming = self._lexicon.inferred(phrase.words)
+            is_part = current is not None and self._lexicon.is_part(phrase.words, current.name)
+            naming = None if is_part else self._lexicon.inferred(phrase.words)
         if not naming or (phrase.mark != ":" and len(phrase.words) < 2):
             return None
         plain = phrase.mark == ":" or phrase.words[0].isupper()
@@ -89,19 +91,26 @@ class Sectioner:
         """It must be written as the open section's heading is, or more boldly, to be more than a part of it."""
         if not current or not current.name or current.empty or phrase.item or not phrase.words[0].isupper():
             return None
-        if phrase.mark != ":" and not (phrase.place is Place.PARAGRAPH and _is_title(phrase)):
+        heading, capitals = current.heading, phrase.words.isupper()
+        if phrase.mark != ":":
+            titled = phrase.place is Place.PARAGRAPH and _is_title(phrase)
+            if not titled or not (capitals or (heading.mark != ":" and not phrase.flattened)):
+                return None
+        if len(phrase.words) > LONGEST or not _TITLE.fullmatch(phrase.words) or _style(phrase) == current.part_style:
             return None
-        if len(phrase.words) > LONGEST or not _TITLE.fullmatch(phrase.words) or self._lexicon.is_part(phrase.words):
+        # Within a line, only capitals tell a heading, and a short word in capitals is as likely an abbreviation.
+        run_in = phrase.place is Place.SENTENCE and capitals and heading.words.isupper() and len(phrase.words) > 4
+        if not (run_in or (phrase.place >= Place.LINE and _stands_out(phrase, current))):
             return None
-        heading = current.heading
-        if phrase.place < heading.place and (phrase.place < Place.LINE and not phrase.words.isupper()):
-            return None
-        if phrase.mark != ":" and heading.mark == ":" and not phrase.words.isupper():
-            return None
-        bold = _stands_out(phrase, current) or (
-            phrase.place is not Place.GAP and _style(phrase) == (True, False) == _style(heading)
-        )
-        return _Open(phrase, None) if bold and _style(phrase) != current.part_style else None
+        return None if self._lexicon.is_part(phrase.words, current.name) else _Open(phrase, None)
+
+
+def section_names(sections: Sequence[Section], offsets: Iterable[int]) -> Iterator[str | None]:
+    """The name of the section that each offset lies in."""
+    starts = [section.start for section in sections]
+    for offset in offsets:
+        index = bisect_right(starts, offset)
+        yield sections[index - 1].name if index else None
 
 
 def _may_be_heading(phrase: Phrase) -> bool:

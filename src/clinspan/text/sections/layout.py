@@ -37,6 +37,8 @@ class Phrase:
     place: Place
     alone: bool
     """Whether nothing follows on its line."""
+    flattened: bool = False
+    """Whether its line is only what a run of spaces suggests."""
     indent: int = 0
     item: bool = False
     """Whether a bullet or a number comes before it."""
@@ -55,7 +57,7 @@ def phrases(text: str) -> Iterator[Phrase]:
             else:
                 place = Place.GAP if not flattened else Place.PARAGRAPH if len(space) > 3 else Place.LINE
             indent = cell.start() - line.start() if cell is cells[0] else 0
-            yield from _cut(text, cell, place, indent, ends_line=flattened or cell is cells[-1])
+            yield from _cut(text, cell, place, indent, flattened=flattened, last=cell is cells[-1])
             last = cell.end()
 
 
@@ -63,7 +65,7 @@ def _blank(space: str) -> bool:
     return len((space + ".").splitlines()) > 2
 
 
-def _cut(text: str, cell: re.Match[str], place: Place, indent: int, *, ends_line: bool) -> Iterator[Phrase]:
+def _cut(text: str, cell: re.Match[str], place: Place, indent: int, *, flattened: bool, last: bool) -> Iterator[Phrase]:
     position, stop = cell.span()
     item = bool(_ITEM.match(text, position, min(stop, position + LONGEST)))
     while position < stop:
@@ -74,7 +76,7 @@ def _cut(text: str, cell: re.Match[str], place: Place, indent: int, *, ends_line
         if words := text[start:end].rstrip(_CLOSING):
             mark = text[end:position]
             mark = ":" if mark in (":", "\uff1a") else "-" if mark in ("-", "\u2013", "\u2014") else mark and "."
-            alone = ends_line and stop - position < 9 and not text[position:stop].strip(_CLOSING)
+            alone = (flattened or last) and stop - position < 9 and not text[position:stop].strip(_CLOSING)
             numbered = bool(opening and opening["number"])
-            yield Phrase(start, start + len(words), words, mark, place, alone, indent, item or numbered)
+            yield Phrase(start, start + len(words), words, mark, place, alone, flattened, indent, item or numbered)
         place, indent, item = Place.SENTENCE, 0, False

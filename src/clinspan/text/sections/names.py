@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+_Key = tuple[str, ...]
+
 _WORD = re.compile(r"[^\W_]+(?:'s)?")
 _ASIDE = re.compile(r"\([^()]*\)")
 _JOINED = re.compile(r"/|&|,|\band\b", re.I)
@@ -19,7 +21,16 @@ class Naming:
     """False where the same words may as well name a form's field or a table's column."""
 
 
+@dataclass(frozen=True)
+class _Parts:
+    within: frozenset[str]
+    words: frozenset[str]
+    headings: set[_Key]
+
+
 class Lexicon:
+    """Our own headings, and behind them those of the published lists."""
+
     def __init__(self) -> None:
         tables = tomllib.loads(files(__package__).joinpath("headings.toml").read_text("utf-8"))
         self.names = tuple(tables["sections"])
@@ -28,10 +39,22 @@ class Lexicon:
             for name, headings in tables["sections"].items()
             for heading in headings.split(",")
         }
-        self._qualifiers, self._endings, self._parts = (
-            frozenset(_key(tables["words"][kind])) for kind in ("qualifiers", "endings", "parts")
-        )
+        self._qualifiers = frozenset(_key(tables["words"]["qualifiers"]))
+        self._endings = frozenset(_key(tables["words"]["endings"]))
         self._cores = {self._core(key): naming for key, naming in self._headings.items() if len(self._core(key)) > 1}
+        self._parts = {
+            f"[{kind}]": _Parts(
+                frozenset(parts.get("within", "").split() or self.names), frozenset(_key(parts["words"])), set()
+            )
+            for kind, parts in tables["parts"].items()
+        }
+        self._published: dict[_Key, str] = {}
+        for line in files(__package__).joinpath("published.tsv").read_text("utf-8").splitlines():
+            name, _, heading = line.partition("\t")
+            if name in self._parts:
+                self._parts[name].headings.add(_key(heading))
+            elif heading:
+                self._published[_key(heading)] = name
 
     def listed(self, heading: str) -> Naming | None:
         """By the whole of its words."""
@@ -44,7 +67,9 @@ class Lexicon:
         return Naming(naming.name, certain=True) if naming and len("".join(core)) > 2 else None
 
     def inferred(self, heading: str) -> Naming | None:
-        """By the first of several joined headings, or else by its last word."""
+        """By the published lists, by the first of several joined headings, or else by its last word."""
+        if name := self._published.get(_key(heading)):
+            return Naming(name, certain=False)
         first, *others = _JOINED.split(_ASIDE.sub("", heading))
         if others and (naming := self.listed(first)) and len(first) > 2:
             return naming
@@ -55,11 +80,14 @@ class Lexicon:
             return Naming(self._headings[core[-1:]].name, certain=False)
         return None
 
-    def is_part(self, heading: str) -> bool:
-        """Whether it names an organ, a relative, a test or the like, which stand within a section."""
-        return self._parts.issuperset(word for word in self._core(_key(heading)) if not word.isdigit())
+    def is_part(self, heading: str, section: str | None) -> bool:
+        """Whether it names an organ, a relative, a test or the like, of a kind that the section holds."""
+        key = _key(heading)
+        words = [word for word in self._core(key) if not word.isdigit()]
+        hosted = (parts for parts in self._parts.values() if section in parts.within)
+        return any(key in parts.headings or parts.words.issuperset(words) for parts in hosted)
 
-    def _core(self, key: tuple[str, ...]) -> tuple[str, ...]:
+    def _core(self, key: _Key) -> _Key:
         return tuple(word for word in key if word not in self._qualifiers)
 
 
@@ -68,7 +96,7 @@ def lexicon() -> Lexicon:
     return Lexicon()
 
 
-def _key(heading: str) -> tuple[str, ...]:
+def _key(heading: str) -> _Key:
     words = _WORD.findall(_ASIDE.sub("", heading).lower().replace("\u2019", "'"))
     return tuple(_singular(_SAME.get(word, word)) for word in words)
 

@@ -15,15 +15,19 @@ _COMPARATORS = {
 }
 _COMPARATOR = re.compile("|".join(f"({words})" for words in _COMPARATORS.values()), re.I)
 _LEAD_IN = re.compile(
-    r"""(?: [~=(\s] | x(?=\s?\d) | [tz](?:[ -]score)?(?=[ =])
+    r"""(?: [~(\s] | =(?![<>]) | x(?=\s?\d) | [tz](?:[ -]score)?(?=[ =])
           | (?: about|approx(?:imately|\.)?|around|roughly|nearly|almost|between|for|the|past|last|another|only
               | (?:low|high|elevated|normal|stable)\ at | (?:down|decreased|increased)\ to
               | grade|class|category|score )\b )*""",
     re.I | re.X,
 )
 
-_RANGE = re.compile(rf"([-+]?{NUMBER}) ?([^\d ]*?) ?(?:-|\bto\b|\bor\b|\band\b) ?([-+]?{NUMBER})(?![\d/])(.*)", re.I)
+_RANGE = re.compile(rf"([-+]?{NUMBER}) ?([^\d ]*?) ?(?:-|\bto\b|\bor\b|\band\b) ?([-+]?{NUMBER})(?!/?\d)(.*)", re.I)
 _SINGLE = re.compile(rf"([-+]?{NUMBER})(?![\d,.:]?\d)[ -]?(.*)")
+_ASIDE = re.compile(r"\(s\)| ?\([^()]*\)?$")
+_CODE = re.compile(r"[A-GIJKN-Za-ln-z]|,[XY]+.*")
+_TEMPERATURES: dict[str | None, tuple[int, int]] = {"Cel": (20, 46), "[degF]": (68, 115)}
+"""Outside these a lone C or F is no temperature, but perhaps a capsule or a catheter's size."""
 _MIXED = re.compile(rf"({NUMBER}) ?([^\d ,]+),? ?(?:and )?({NUMBER}) ?(\D*)", re.I)
 _SMALLER = {("[ft_i]", "[in_i]"): 12, ("[lb_av]", "[oz_av]"): 16, ("h", "min"): 60, ("min", "s"): 60, ("wk", "d"): 7}
 _MILLIMETRES = {"um": 0.001, "mm": 1, "cm": 10, "m": 1000, "[in_i]": 25.4}
@@ -42,21 +46,29 @@ class _Quantity:
         return Value(number=self.numbers[0], high=self.high, unit=self.unit, comparator=comparator)
 
 
-_ROMAN = re.compile(r"^(?:i{1,3})\b", re.I)
-_STRENGTHS = re.compile(r" ?[-/] ?(?=[\d.])")
+_ROMAN = re.compile(r"^i{1,3}\b", re.I)
+_HYPHEN = re.compile(r" ?- ?(?=[\d.])")
+_SLASH = re.compile(r" ?[-/] ?(?=[\d.])")
+_RELATIVE = re.compile(r"\b(?:strength|maintenance|fewer|less|more|extra)\b", re.I)
 
 
 def read_dose(text: str) -> Value | None:
     comparator, text = _opening(with_fractions(_ONE.sub("1 ", in_digits(text))))
     text = _ROMAN.sub(lambda match: str(len(match[0])), text).lstrip("-")
-    # A range at most triples, as "25-75 mg" does. "5-325 mg" and "100-12.5 mg" are a combination's strengths.
+    if _RELATIVE.search(text) or ":" in text:
+        return None
     dose = _range(text)
-    if dose and dose.high and dose.high > 4 * dose.numbers[0] > 0 and not re.search(" (to|or) ", text, re.I):
+    if dose and _is_combination(text, dose):
         dose = None
-    dose = dose or _single(text, bare_ratio=False) or _parts(text, _STRENGTHS)
-    if dose and dose.unit in ("Cel", "[degF]", "V"):  # "1 c" is a capsule or a cup
-        dose = replace(dose, unit=None)
+    dose = dose or _parts(text, _HYPHEN) or _single(text) or _parts(text, _SLASH)
     return dose.value(comparator) if dose else None
+
+
+def _is_combination(text: str, dose: _Quantity) -> bool:
+    """A range of strengths at most triples, as "25-75 mg" does, and has its unit once. Not so "5-325 mg"."""
+    if re.search(" (to|or|and) ", text, re.I) or not re.match(r"[mu]?g\b", dose.unit or "g"):
+        return False
+    return (dose.high or 0) > 3 * dose.numbers[0] > 0 or bool(re.search(r"[a-z] ?-", text, re.I))
 
 
 _DIMENSIONS = re.compile(r" ?(?:x|by|\*) ?(?=[\d.])", re.I)
@@ -98,7 +110,7 @@ def read_duration(text: str) -> Value | None:
     return duration.value(comparator) if duration else None
 
 
-_RATIO = re.compile(r" ?(?:/|\bover\b|\bout of\b|\bof\b) ?(?=[-+]?[\d.])|:(?=\d{2,}\b)(?<=\b1:)", re.I)
+_RATIO = re.compile(r" ?(?:/|\bover\b|\bout of\b|\bof\b) ?(?=[-+]?[\d.])|:(?=\d{2,}\b)(?<=\b1:)|:(?=1$)", re.I)
 _DECORATION = re.compile(
     r"(?<=\d0)'?s(?=/|-|$)|(?<=\d)[-+]+(?=/|$| [a-z])|(?<=\d)(?:st|nd|rd|th)\b|(?<=/\d\d)[-+]\d$", re.I
 )
@@ -115,7 +127,7 @@ def read_result(text: str, before: str = "", after: str = "") -> Value | None:
     """The text around a result can tell litres from a flag for "low", and in a grid it holds the unit."""
     comparator, text = _opening(_SIGN_WORD.sub(lambda match: "-" if match[1] else "", in_digits(text)))
     text = _DECORATION.sub("", re.sub(r"\d+ \d/\d\b", lambda match: with_fractions(match[0]), text))
-    result = _mixed(text) or _range(text) or _parts(text, _RATIO) or _single(text)
+    result = _mixed(text) or _range(text) or _single(text) or _parts(text, _RATIO)
     if not result:
         return None
     unit, ending = result.unit, text.lstrip("0123456789.,<>-+ ")
@@ -139,14 +151,15 @@ def _opening(text: str) -> tuple[str | None, str]:
     return list(_COMPARATORS)[(match.lastindex or 0) - 1], _LEAD_IN.sub("", text[match.end() :], count=1)
 
 
-def _single(text: str, *, bare_ratio: bool = True) -> _Quantity | None:
-    if not (match := _SINGLE.fullmatch(re.sub(r" ?\((?!s\))[^()]*\)?$", "", text).rstrip(".,;)"))):
+def _single(text: str) -> _Quantity | None:
+    if not (match := _SINGLE.fullmatch(_ASIDE.sub("", text).rstrip(".,;)"))):
         return None
     number, (unit, rest) = to_number(match[1]), read_unit(match[2])
-    if re.search(r"\d", rest) or (not bare_ratio and re.match(r"/ ?[\d.]", match[2])):
+    if len(match[2]) == 1 and (bounds := _TEMPERATURES.get(unit)) and not bounds[0] < number < bounds[1]:
+        unit, rest = None, match[2]
+    # "4B" is a grade, and "46,XY" a karyotype.
+    if re.search(r"\d", rest) or (unit is None and _CODE.fullmatch(text, match.end(1))):
         return None
-    if unit is None and text[match.end(1) : match.end(1) + 1].isupper() and len(match[2]) == 1 and match[2] != "M":
-        return None  # "4B" is a grade
     if unit and (scale := re.fullmatch(r"10\*([36])(?:\.(.+))?", unit)):  # "250K", "1.2 million units"
         return _Quantity((tidy(number * 10 ** int(scale[1])),), scale[2])
     return _Quantity((number,), unit)

@@ -40,7 +40,7 @@ _TIMES_IN = re.compile(
     rf"{_COUNT} ?(?:x|times?|doses?|(?P<days>days?|nights?)) ?(?:/|per|an?|each|every|in an?|in)? ?"
     rf"(?P<length>\d+)? ?{_PERIOD}"
 )
-_EVERY = re.compile(rf"(?:\b(?:q|every|each|per|an?)|/) ?(?:{_COUNT}[ -]?)?{_PERIOD}")
+_EVERY = re.compile(rf"(?:\b(?:q|every|each|per|an?\b)|/) ?(?:{_COUNT}[ -]?)?{_PERIOD}")
 _ADVERB = re.compile(rf"(?:{_COUNT}[ -]?|\b)(?=\w+ly\b){_PERIOD}|^(?=day$|week$)")
 _BARE_HOURS = re.compile(rf"\b(?:q|every) ?{_COUNT}$")
 _IN_ALL = re.compile(r"(?:x|times) ?(\d+)(?: doses?)?|(\d+) ?(?:x|times?|doses?)(?: only)?|stat|now|single dose")
@@ -75,7 +75,7 @@ def read_schedule(text: str) -> Value | None:
         return Value(number=int(count[1] or count[2] or 1), as_needed=as_needed)
     if _IRREGULAR.search(text) or not (rate := _rate(text)):
         return Value(as_needed=True) if as_needed else None
-    low, high = (tidy(float(f"{times:.4g}")) for times in sorted(rate))
+    low, high = map(tidy, sorted(rate))
     return Value(per_day=low, per_day_high=high if high > low else None, as_needed=as_needed)
 
 

@@ -27,7 +27,7 @@ _OTHERS = _spellings("""
     Cel c \u00b0c c\u00b0 degc celsius centigrade; [degF] f \u00b0f f\u00b0 degf fahrenheit; deg \u00b0 deg degree
     ms ms msec millisecond; mV mv; uV uv; V v volt; mA ma; Hz hz; dB db; Ohm ohm; J j joule; kcal kcal; W watt
     mCi mci; MBq mbq; Gy gy; cGy cgy; [hnsf'U] hu; [wood'U] wu; [MET] met; [CFU] cfu; [HPF] hpf; [LPF] lpf
-    m2 m2 m^2 sqm; cm2 cm2 cm^2; mm2 mm2 mm^2; cm3 cm3 cm^3; mm3 mm3 mm^3 cumm; um2 um2 um^2
+    m2 m2 m^2 sqm; cm2 cm2 cm^2; mm2 mm2 mm^2; cm3 cm3 cm^3; mm3 mm3 mm^3 cumm; um2 um2 um^2; um3 um3 um^3
     /min bpm; L/min lpm; 10*3 k thou thousand; 10*6 mil mill million
     {tablet} tab tablet pill caplet; {capsule} cap capsule softgel; {puff} puff; {spray} spray; {patch} patch patches
     {inhalation} inh inhalation; {actuation} act actuation; {suppository} supp suppository suppositories
@@ -55,6 +55,7 @@ _REWRITTEN = [
         (r"^(?:beat|breath)s?(?=/)", ""),
     )
 ]
+_SCALED_DIVISORS = ("mL", "L", "kg", "min", "h", "d", "[HPF]", "[LPF]", "{cells}")
 _SCALED = re.compile(r"(\d+(?:\.\d+)?)(\D.*)?")
 
 
@@ -87,7 +88,9 @@ def _divisor(text: str) -> str | None:
         return _atom(text)
     if scaled[1] == "1.73":  # a filtration rate for the standard body surface
         return "{1.73_m2}"
-    if not scaled[2] or not (unit := _atom(scaled[2])):
+    unit = _atom(scaled[2] or "")
+    if unit not in _SCALED_DIVISORS:  # "49 mg/51 mg" is two strengths
         return None
-    whole, _, decimals = scaled[1].partition(".")  # UCUM has no decimal point
-    return f"({int(whole + decimals)}.10*-{len(decimals)}.{unit})" if decimals else f"({whole}.{unit})"
+    if unit == "mL" and "." in scaled[1]:  # UCUM has no decimal point
+        return f"({round(float(scaled[1]) * 1000)}.uL)"
+    return None if "." in scaled[1] else f"({scaled[1]}.{unit})"
