@@ -27,6 +27,7 @@ def convert(
         Path | None, typer.Option("--output", "-o", help="Where to write; the name tells the format.")
     ] = None,
     to: options.To = None,
+    rows: options.Rows = None,
     source_format: options.From = None,
     encoding: options.Encoding = "utf-8",
     text_column: options.TextColumn = None,
@@ -44,6 +45,7 @@ def convert(
     """Write notes and their annotations in another format, and say what that format cannot hold."""
     from clinspan.io.base import STANDARD_STREAM, ReadOptions, WriteOptions
     from clinspan.io.reading import find_sources, input_files, read_sources
+    from clinspan.io.tables.rows import row_kind
     from clinspan.io.writing import check_output, output_format, write_documents
 
     messages = Messages()
@@ -59,7 +61,8 @@ def convert(
     )
     sources = find_sources(inputs, reading)
     output = None if str(output) == STANDARD_STREAM else output
-    entry = output_format(output, to)
+    rows = None if rows is None else row_kind(rows)
+    entry = output_format(output, to, rows)
     check_output(output, entry, input_files(sources))
 
     documents = messages.sound_documents(read_sources(sources, reading))
@@ -73,7 +76,9 @@ def convert(
         documents, chosen = _with_scheme(sample, documents, model, scheme)
     else:
         documents, chosen = chain(sample, documents), None
-    writing = WriteOptions(format=to, scheme=chosen, keep_columns=tuple(keep_columns or ()), notice=messages.notice)
+    writing = WriteOptions(
+        format=to, rows=rows, scheme=chosen, keep_columns=tuple(keep_columns or ()), notice=messages.notice
+    )
     write_documents(documents, output, writing)
     raise typer.Exit(messages.status)
 

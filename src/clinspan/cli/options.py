@@ -28,7 +28,11 @@ Quotes = Annotated[
     bool | None,
     Option("--quotes/--no-quotes", help="Whether a delimited file quotes its cells, where that is in doubt."),
 ]
+Rows = Annotated[
+    str | None,
+    Option("--rows", metavar="KIND", help="A table's rows: mentions (default), medications, measurements or problems."),
+]
 KeepColumns = Annotated[
     list[str] | None,
-    Option("--keep-column", metavar="C", help="Repeat a column of the notes in a table of mentions; give it for each."),
+    Option("--keep-column", metavar="C", help="Repeat a column of the notes in each row of a table; give it for each."),
 ]

@@ -33,6 +33,7 @@ def tag(
         Option("--output", "-o", metavar="OUT", help="A file, whose name tells the format, or a database URL."),
     ] = None,
     to: options.To = None,
+    rows: options.Rows = None,
     model: options.Model = None,
     scheme: options.SchemeName = None,
     keep_spans: options.KeepSpans = False,
@@ -47,16 +48,17 @@ def tag(
     table: Annotated[str | None, Option("--table", metavar="NAME", help="The database's table of notes.")] = None,
     query: Annotated[str | None, Option("--query", metavar="SQL", help="A SELECT that gives the notes.")] = None,
     output_table: Annotated[
-        str | None, Option("--output-table", metavar="NAME", help="The table to fill: mentions, or note_nlp for OMOP.")
+        str | None, Option("--output-table", metavar="NAME", help="The table to fill; note_nlp is OMOP's.")
     ] = None,
     workers: Annotated[
         int | None, Option("--workers", metavar="N", min=1, help="The most processes to tag in; by default one a core.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the job that was writing this output.")] = False,
 ) -> None:
-    """Tag notes. Without -o, a terminal gets a coloured view and a pipe gets JSON Lines."""
+    """Tag notes. Without -o, a terminal gets a coloured view and a pipe JSON Lines, or with --rows CSV."""
     from clinspan.cli.progress import JobProgress
     from clinspan.io.base import STANDARD_STREAM, ReadOptions, WriteOptions
+    from clinspan.io.tables.rows import checked_kind
     from clinspan.jobs.endpoints import Endpoints
     from clinspan.jobs.job import Tally, run_job
     from clinspan.jobs.notes import GivenText, requiring_columns
@@ -85,6 +87,7 @@ def tag(
         settings = Settings(model=model, scheme=scheme, keep_spans=keep_spans)
         writing = WriteOptions(
             format=to,
+            rows=None if rows is None else checked_kind(rows, settings.chosen_scheme),
             scheme=settings.chosen_scheme,
             keep_columns=tuple(keep_columns or ()),
             model=settings.bundle.fingerprint,
@@ -129,8 +132,12 @@ def _stream(items: Iterable[Item], output: Path | None, writing: WriteOptions) -
     if output is None and writing.format is None and writing.scheme and sys.stdout.isatty():
         from rich.console import Console
 
+        from clinspan.views.rows import show_rows
         from clinspan.views.terminal import show
 
-        show(chain(first, documents), writing.scheme, Console())
+        if writing.rows:
+            show_rows(chain(first, documents), writing, Console())
+        else:
+            show(chain(first, documents), writing.scheme, Console())
     else:
         write_documents(chain(first, documents), output, writing)

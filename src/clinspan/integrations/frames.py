@@ -1,22 +1,22 @@
-"""pandas and polars: a frame of notes in, a frame of mentions out."""
+"""pandas and polars: a frame of notes in, a frame of results out."""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import pyarrow as pa
 
 from clinspan.core.errors import InputError, RecordError
-from clinspan.io.base import ReadOptions
+from clinspan.core.scheme import Scheme
+from clinspan.io.base import MENTIONS, ReadOptions
+from clinspan.io.tables.cells import NOTE_ID
 from clinspan.io.tables.columns import Header, find_column
-from clinspan.io.tables.mentions import NOTE_ID, mention_cells, mention_columns, note_columns
 from clinspan.io.tables.parquet import ARROW_TYPES
+from clinspan.io.tables.rows import UNRELATED, Table, checked_kind
 from clinspan.pipeline.settings import Settings
 from clinspan.pipeline.tagger import Tagger
-
-if TYPE_CHECKING:
-    from clinspan.core.scheme import Scheme
 
 Frame = TypeVar("Frame")
 
@@ -27,12 +27,14 @@ def tag_frame(
     notes: Frame,
     tagger: Tagger | None = None,
     *,
+    rows: str = MENTIONS,
     text_column: str | None = None,
     id_column: str | None = None,
     keep_columns: Sequence[str] = (),
 ) -> Frame:
-    """The mentions in a pandas or polars DataFrame of notes, as a frame of the same kind with one row for each.
+    """The results for a pandas or polars DataFrame of notes, as a frame of the same kind.
 
+    `rows` is "mentions", "medications", "measurements" or "problems".
     `note_id` and the kept columns keep their types. With no id column, it is pandas' index or polars' row number.
     """
     frame: Any = notes
@@ -42,22 +44,23 @@ def tag_frame(
     header, kept = choose_columns(list(frame.columns), text_column, id_column, keep_columns)
     tagger = tagger or Tagger(Settings())
     tagger.scheme.warn_of_unknown_values()
-    names = note_columns([header.names[place] for place in kept], tagger.scheme)
+    table = choose_table(rows, tagger.scheme, header, kept)
+    names = table.note_columns
     if "pandas" in libraries:
         import pandas
 
         texts = frame.iloc[:, header.text].astype(object)
-        rows, mentions = find_mentions(texts.where(texts.notna(), None), tagger)
+        places, found = find_rows(texts.where(texts.notna(), None), tagger, table)
         ids = frame.index.to_flat_index().to_series() if header.id is None else frame.iloc[:, header.id]
-        columns = [column.iloc[rows].reset_index(drop=True) for column in (ids, *(frame.iloc[:, at] for at in kept))]
-        return cast(Frame, pandas.concat([pandas.concat(columns, axis=1, keys=names), mentions.to_pandas()], axis=1))
+        columns = [column.iloc[places].reset_index(drop=True) for column in (ids, *(frame.iloc[:, at] for at in kept))]
+        return cast(Frame, pandas.concat([pandas.concat(columns, axis=1, keys=names), found.to_pandas()], axis=1))
 
     import polars
 
-    rows, mentions = find_mentions(frame.to_series(header.text), tagger)
+    places, found = find_rows(frame.to_series(header.text), tagger, table)
     ids = polars.Series(NOTE_ID, range(len(frame))) if header.id is None else frame.to_series(header.id)
-    columns = [column.gather(rows) for column in (ids, *map(frame.to_series, kept))]
-    return cast(Frame, polars.DataFrame(dict(zip(names, columns, strict=True))).hstack(polars.DataFrame(mentions)))
+    columns = [column.gather(places) for column in (ids, *map(frame.to_series, kept))]
+    return cast(Frame, polars.DataFrame(dict(zip(names, columns, strict=True))).hstack(polars.DataFrame(found)))
 
 
 def choose_columns(
@@ -72,14 +75,24 @@ def choose_columns(
     return header, [find_column("the frame", names, name) for name in kept]
 
 
-def mention_schema(scheme: Scheme) -> Any:
-    return pa.schema([(name, ARROW_TYPES[kind]) for name, kind in mention_columns(scheme).items()])
+def choose_table(rows: str, scheme: Scheme, header: Header, kept: Sequence[int]) -> Table:
+    table = Table(checked_kind(rows, scheme), scheme, [header.names[place] for place in kept])
+    if table.kind != MENTIONS:
+        if not scheme.relations and len(scheme.labels) > 1:
+            warnings.warn(UNRELATED, stacklevel=3)
+        if unkept := table.unkept(name for place, name in enumerate(header.names) if place != header.id):
+            warnings.warn(f"to have these columns of the notes in each row, give keep_columns={unkept}", stacklevel=3)
+    return table
 
 
-def find_mentions(texts: Iterable[Any], tagger: Tagger) -> tuple[list[int], Any]:
-    """The row of each mention's note, and an Arrow table of the mentions. A missing text has none."""
-    schema = mention_schema(tagger.scheme)
-    rows: list[int] = []
+def arrow_schema(table: Table) -> Any:
+    return pa.schema([(name, ARROW_TYPES[kind]) for name, kind in table.own_columns.items()])
+
+
+def find_rows(texts: Iterable[Any], tagger: Tagger, table: Table) -> tuple[list[int], Any]:
+    """The place of each row's note, and an Arrow table of the rows. A missing text has none."""
+    schema = arrow_schema(table)
+    places: list[int] = []
     waiting: list[dict[str, Any]] = []
     batches = []
     for row, text in enumerate(texts):
@@ -88,12 +101,13 @@ def find_mentions(texts: Iterable[Any], tagger: Tagger) -> tuple[list[int], Any]
         if not isinstance(text, str):
             raise RecordError(f"row {row}: the note's cell holds a value of type {type(text).__name__}, not text")
         try:
-            entities = tagger(text).entities
+            document = tagger(text)
         except RecordError as error:
             raise RecordError(f"row {row}: {error}") from None
-        rows.extend([row] * len(entities))
-        waiting.extend(dict(zip(schema.names, mention_cells(text, e, tagger.scheme), strict=True)) for e in entities)
+        for cells in table.own_rows(document):
+            places.append(row)
+            waiting.append(dict(zip(schema.names, cells, strict=True)))
         if len(waiting) >= _ROWS_AT_ONCE:
             batches.append(pa.RecordBatch.from_pylist(waiting, schema))
             waiting = []
-    return rows, pa.Table.from_batches([*batches, pa.RecordBatch.from_pylist(waiting, schema)])
+    return places, pa.Table.from_batches([*batches, pa.RecordBatch.from_pylist(waiting, schema)])

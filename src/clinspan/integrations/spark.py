@@ -1,4 +1,4 @@
-"""Spark: a DataFrame of notes in, a DataFrame of mentions out."""
+"""Spark: a DataFrame of notes in, a DataFrame of results out."""
 
 import atexit
 import shutil
@@ -13,9 +13,10 @@ from typing import Any
 import pyarrow as pa
 
 from clinspan.core.errors import InputError, ModelError, needs_extra
-from clinspan.integrations.frames import choose_columns, find_mentions, mention_schema
+from clinspan.integrations.frames import arrow_schema, choose_columns, choose_table, find_rows
+from clinspan.io.base import MENTIONS
 from clinspan.io.tables.columns import listing
-from clinspan.io.tables.mentions import note_columns
+from clinspan.io.tables.rows import Table
 from clinspan.model.bundle import MANIFEST, Bundle, ModelPath
 from clinspan.pipeline.settings import Settings
 from clinspan.pipeline.tagger import Tagger
@@ -33,12 +34,13 @@ def tag_spark(
     notes: DataFrame,
     model: ModelPath = None,
     *,
+    rows: str = MENTIONS,
     scheme: str | None = None,
     text_column: str | None = None,
     id_column: str | None = None,
     keep_columns: Sequence[str] = (),
 ) -> DataFrame:
-    """The mentions in a DataFrame of notes, one row for each. It is lazy, like any other transformation.
+    """The `rows` for a DataFrame of notes, as `tag_frame` gives them. It is lazy, like any other transformation.
 
     clinspan must be installed on the executors. `model` is a folder on the driver, and is sent to them.
     """
@@ -52,16 +54,16 @@ def tag_spark(
     chosen.warn_of_unknown_values()
     # Columns go by their places, since Spark reads a dot or a backtick in a name as syntax.
     placed = notes.toDF(*(f"c{place}" for place in range(len(header.names))))
-    names = note_columns([header.names[place] for place in kept], chosen)
+    table = choose_table(rows, chosen, header, kept)
     fields = StructType()
-    for name, place in zip(names, [header.id, *kept], strict=True):
+    for name, place in zip(table.note_columns, [header.id, *kept], strict=True):
         fields.add(name, notes.schema[place].dataType)
-    for field in from_arrow_schema(mention_schema(chosen)):
+    for field in from_arrow_schema(arrow_schema(table)):
         fields.add(field)
     archive = None if model is None else _send(notes.sparkSession.sparkContext, bundle)
     selected = placed.select(*(placed[at].alias(f"s{n}") for n, at in enumerate([header.text, header.id, *kept])))
     load = partial(_load, replace(settings, model=None), archive, bundle.fingerprint)
-    return selected.mapInArrow(partial(_tag_batches, load, fields.names), fields)
+    return selected.mapInArrow(partial(_tag_batches, load, table), fields)
 
 
 def _send(context: Any, bundle: Bundle) -> str:
@@ -93,9 +95,9 @@ def _load(settings: Settings, archive: str | None, fingerprint: str) -> Tagger:
     return Tagger(settings)
 
 
-def _tag_batches(load: Callable[[], Tagger], names: list[str], batches: Any) -> Iterator[Any]:
+def _tag_batches(load: Callable[[], Tagger], table: Table, batches: Any) -> Iterator[Any]:
     for batch in batches:
         texts, *others = batch.columns
-        rows, mentions = find_mentions((text.as_py() for text in texts), load())
-        taken = [column.take(pa.array(rows, pa.int64())) for column in others]
-        yield from pa.table([*taken, *mentions.columns], names=names).to_batches()
+        places, found = find_rows((text.as_py() for text in texts), load(), table)
+        taken = [column.take(pa.array(places, pa.int64())) for column in others]
+        yield from pa.table([*taken, *found.columns], names=list(table.columns)).to_batches()

@@ -22,6 +22,8 @@ Record = Document | RecordError
 STANDARD_STREAM = "-"
 TABLE_FORMATS = ("csv", "tsv", "excel", "parquet", "omop")
 """These read one row for each note, and write one for each mention."""
+MENTIONS = "mentions"
+"""The kind of row that a table has by default."""
 LINE_JOINTS = {"nothing": "", "space": " ", "newline": "\n"}
 
 
@@ -58,8 +60,10 @@ class WriteOptions:
     """By default it follows from the output's name."""
     scheme: Scheme | None = None
     """The scheme of the entities, which gives their defaults and `present`."""
+    rows: str | None = None
+    """What a table has one row for, if that was chosen. Only a table can then be written."""
     keep_columns: tuple[str, ...] = ()
-    """The note's other columns that a table of mentions repeats in each row."""
+    """The note's other columns that a table repeats in each row."""
     model: str | None = None
     """The fingerprint of the model that found the entities."""
     output: Path | None = None

@@ -11,10 +11,11 @@ from typing import IO, cast
 from clinspan.core.atomic import replacing
 from clinspan.core.document import Document
 from clinspan.core.errors import InputError
-from clinspan.io.base import TABLE_FORMATS, WriteOptions
-from clinspan.io.formats import EVERYTHING, FORMATS, Format, by_name, by_suffix
+from clinspan.io.base import MENTIONS, TABLE_FORMATS, WriteOptions
+from clinspan.io.formats import EVERYTHING, FACTS, FORMATS, Format, by_name, by_suffix
 from clinspan.io.losses import noting_unknown_values
 
+_ROW_FORMATS = ("csv", "tsv", "excel", "parquet")
 _LOSSES = {
     "entities": "entities",
     "attributes": "the attributes of entities",
@@ -32,9 +33,9 @@ _LOSSES = {
 }
 
 
-def output_format(output: Path | None, name: str | None) -> Format:
+def output_format(output: Path | None, name: str | None, rows: str | None = None) -> Format:
     """The format that was named, or else the one that the output's name tells. `None` is standard output."""
-    entry = by_name(name) if name else FORMATS["jsonl"] if output is None else by_suffix(output.name)
+    entry = by_name(name) if name else FORMATS["csv" if rows else "jsonl"] if output is None else by_suffix(output.name)
     if entry is None or entry.holds is None or (entry.folder and not name):
         writable = ", ".join(entry.name for entry in FORMATS.values() if entry.holds is not None)
         fault = (
@@ -43,6 +44,8 @@ def output_format(output: Path | None, name: str | None) -> Format:
         raise InputError(f"{fault}; give --to one of: {writable}")
     if entry.folder and output is None:
         raise InputError(f"the format '{entry.name}' is a folder of files: name one with -o")
+    if rows and entry.name not in _ROW_FORMATS:
+        raise InputError(f"--rows needs a table as the output ({', '.join(_ROW_FORMATS)}), not '{entry.name}'")
     return entry
 
 
@@ -61,12 +64,14 @@ def check_output(output: Path | None, entry: Format, inputs: Iterable[Path | Non
 def write_documents(documents: Iterable[Document], output: Path | None, options: WriteOptions | None = None) -> None:
     """Write to a file, a folder or standard output, and give notice of whatever the format cannot hold."""
     options = replace(options or WriteOptions(), output=output)
-    entry = output_format(output, options.format)
+    entry = output_format(output, options.format, options.rows)
     check_output(output, entry, ())
     lost: Counter[str] = Counter()
     parts = EVERYTHING - (entry.holds or frozenset())
     if entry.name in TABLE_FORMATS and (options.keep_columns or options.model):
         parts -= {"meta", "extra"}  # the notes stay with the user, who chooses the columns to repeat
+    if entry.name in _ROW_FORMATS and (options.model or (options.rows or MENTIONS) != MENTIONS):
+        parts -= FACTS  # who asks for such rows has chosen among the facts
     documents = _counting(documents, parts, lost)
     if entry.needs_scheme:
         documents = noting_unknown_values(documents, options.scheme, options.notice)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clinspan.core.errors import InputError, needs_extra
-from clinspan.io.base import ReadOptions, WriteOptions
+from clinspan.io.base import MENTIONS, ReadOptions, WriteOptions
 from clinspan.io.omop import format as omop
 from clinspan.io.reading import find_sources, input_files
 from clinspan.io.writing import check_output, output_format
@@ -20,8 +20,6 @@ from clinspan.jobs.notes import FileNotes, Notes
 
 if TYPE_CHECKING:
     from clinspan.jobs.database.connection import Database
-
-MENTIONS_TABLE = "mentions"
 
 
 class Endpoints(ExitStack):
@@ -59,7 +57,7 @@ class Endpoints(ExitStack):
         if table:
             raise InputError("--output-table needs a database as the output (-o)")
         path = None if output is None else Path(output)
-        entry = output_format(path, options.format)
+        entry = output_format(path, options.format, options.rows)
         if path is not None and not (entry.folder and path.is_dir()):  # the journal knows whose folder it is
             check_output(path, entry, self._files)
         if path is None or (path.exists() and not path.is_file() and not path.is_dir()):
@@ -70,16 +68,18 @@ class Endpoints(ExitStack):
 
     def _table_store(self, address: str, options: WriteOptions, table: str | None) -> Store:
         if (options.format or "omop").lower() != "omop":
-            raise InputError("the only --to that a database takes is omop; without it, it gets a table of mentions")
+            raise InputError("the only --to that a database takes is omop; without it, it gets a plain table")
         database = self._connect(address)
         if self._source and database.shares_file_with(self._source):
             database = self._source  # SQLite lets no second connection commit while the first one reads
 
-        from clinspan.jobs.database.stores import MentionStore, NoteNlpStore
+        from clinspan.jobs.database.stores import NoteNlpStore, RowStore
 
         if options.format or (table or "").lower().rpartition(".")[2] == omop.TABLE:
+            if options.rows:
+                raise InputError("NOTE_NLP has rows of its own kind: leave out --rows, or name another --output-table")
             return NoteNlpStore(database, table or omop.TABLE, options)
-        return MentionStore(database, table or MENTIONS_TABLE, options, typed=self._typed)
+        return RowStore(database, table or options.rows or MENTIONS, options, typed=self._typed)
 
     def _connect(self, address: str) -> Database:
         with needs_extra("sql", "a database"):

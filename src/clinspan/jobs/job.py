@@ -39,6 +39,8 @@ class Bookmark:
     records: int = 0
     notes: int = 0
     mentions: int = 0
+    rows: int | None = None
+    """The number of the last row in a database's table. The first release, with one a mention, stored none."""
 
     @classmethod
     def parse(cls, stored: str, where: object) -> Bookmark:

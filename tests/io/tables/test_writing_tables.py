@@ -10,7 +10,7 @@ from openpyxl import load_workbook
 
 from clinspan.io.base import WriteOptions
 from clinspan.io.tables import excel, parquet
-from clinspan.io.tables.mentions import snippet
+from clinspan.io.tables.cells import snippet
 from clinspan.io.writing import write_documents
 
 
@@ -64,7 +64,7 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path, mark):
     [row] = table(tmp_path / "out.csv")
     assert (row["note_id"], row["ward"]) == ("-7", f"'\t{mark}SUM(A1)")
     assert row["text"] == row["snippet"] == f"'{mark}1"
-    cell = load_workbook(tmp_path / "out.xlsx").active[2][-1]
+    cell = load_workbook(tmp_path / "out.xlsx").active[2][list(row).index("snippet")]
     assert (cell.value, cell.data_type) == (f"{mark}1", "s")
 
 

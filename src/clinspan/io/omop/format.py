@@ -14,8 +14,8 @@ from clinspan.core.scheme import Scheme
 from clinspan.core.version import __version__
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions
 from clinspan.io.formats import FORMATS, by_suffix
+from clinspan.io.tables.cells import NOTE_ID, note_cells, snippet, storable
 from clinspan.io.tables.columns import Row
-from clinspan.io.tables.mentions import NOTE_ID, note_cells, snippet, storable
 
 TABLE = "note_nlp"
 ROW_ID, SYSTEM_COLUMN = "note_nlp_id", "nlp_system"

@@ -9,8 +9,9 @@ from clinspan.core.document import Document
 from clinspan.core.errors import InputError
 from clinspan.io.base import Source, WriteOptions
 from clinspan.io.tables import delimited
+from clinspan.io.tables.cells import NOTE_ID, Columns
 from clinspan.io.tables.columns import Row
-from clinspan.io.tables.mentions import NOTE_ID, Columns, mention_table
+from clinspan.io.tables.rows import result_table
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
@@ -29,7 +30,7 @@ def read_rows(source: Source, separator: str = ",") -> Iterator[Row]:
 
 
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
-    write_rows(*mention_table(documents, options), stream, options)
+    write_rows(*result_table(documents, options), stream, options)
 
 
 def write_rows(

@@ -17,10 +17,11 @@ from openpyxl.utils.escape import unescape
 
 from clinspan.core.document import Document
 from clinspan.core.errors import InputError, RecordError
-from clinspan.io.base import ReadOptions, Record, Source, WriteOptions
+from clinspan.io.base import MENTIONS, ReadOptions, Record, Source, WriteOptions
+from clinspan.io.tables.cells import Columns
 from clinspan.io.tables.columns import Header, Row, is_empty
 from clinspan.io.tables.headers import TITLE_ROWS, HeaderSearch, no_header
-from clinspan.io.tables.mentions import Columns, mention_table
+from clinspan.io.tables.rows import result_table
 
 MAX_ROWS = 1_048_576
 _MAX_CELL = 32_767
@@ -54,13 +55,13 @@ def read(source: Source, options: ReadOptions) -> Iterator[Record]:
 
 
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
-    columns, rows = mention_table(documents, options)
-    book = Workbook(write_only=True)
-    sheet, filled = _sheet(book, columns), 1
+    columns, rows = result_table(documents, options)
+    book, title = Workbook(write_only=True), options.rows or MENTIONS
+    sheet, filled = _sheet(book, title, columns), 1
     for row in rows:
         if filled == MAX_ROWS:
-            options.notice(f"a sheet holds {MAX_ROWS:,} rows, so the mentions go on in further sheets")
-            sheet, filled = _sheet(book, columns), 1
+            options.notice(f"a sheet holds {MAX_ROWS:,} rows, so the table goes on in further sheets")
+            sheet, filled = _sheet(book, title, columns), 1
         sheet.append([_cell(sheet, value, options) for value in row])
         filled += 1
     book.save(stream)
@@ -103,8 +104,8 @@ def _rows(
         yield f"{where}, row {number}", row
 
 
-def _sheet(book: Any, columns: Columns) -> Any:
-    sheet = book.create_sheet(f"mentions {len(book.worksheets) + 1}" if book.worksheets else "mentions")
+def _sheet(book: Any, title: str, columns: Columns) -> Any:
+    sheet = book.create_sheet(f"{title} {len(book.worksheets) + 1}" if book.worksheets else title)
     sheet.freeze_panes = "A2"
     sheet.auto_filter.ref = f"A1:{get_column_letter(len(columns))}{MAX_ROWS}"
     for number, name in enumerate(columns, 1):

@@ -14,8 +14,9 @@ import pyarrow.parquet as pq
 from clinspan.core.document import Document
 from clinspan.core.errors import InputError
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions
+from clinspan.io.tables.cells import Columns, common_type
 from clinspan.io.tables.columns import Header, Row
-from clinspan.io.tables.mentions import Columns, common_type, mention_table
+from clinspan.io.tables.rows import result_table
 
 ARROW_TYPES = {
     str: pa.string(),
@@ -55,7 +56,7 @@ def read_rows(source: Source) -> Iterator[Row]:
 
 
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
-    write_rows(*mention_table(documents, options), stream, options)
+    write_rows(*result_table(documents, options), stream, options)
 
 
 def write_rows(columns: Columns, rows: Iterable[Row], stream: IO[bytes], options: WriteOptions) -> None:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from clinspan.core.document import Document
 from clinspan.core.errors import InputError, RecordError
-from clinspan.io.base import WriteOptions
+from clinspan.io.base import MENTIONS, WriteOptions
 from clinspan.io.losses import noting_unknown_values
 from clinspan.io.omop import format as omop
 from clinspan.io.omop.ledger import Ledger
-from clinspan.io.tables.mentions import NOTE_ID, common_type, mention_table, note_cells, storable
+from clinspan.io.tables.cells import NOTE_ID, common_type, note_cells, storable
+from clinspan.io.tables.columns import Row
+from clinspan.io.tables.rows import result_table
 from clinspan.jobs.database.connection import Database, split_name
 from clinspan.jobs.database.side_table import SideTable
 from clinspan.jobs.database.target import Target, new_column
@@ -36,6 +39,8 @@ class TableStore(ABC):
         self._target: Target | None = None
         self._existed = self._starts_again = False
         self._failed = 0
+        self._last = 0
+        """The number of the table's last row."""
         self._full_name = name
 
     def open(self, resume: bool) -> Bookmark | None:
@@ -62,11 +67,14 @@ class TableStore(ABC):
         with self._database.reporting():
             if self._starts_again:
                 self._side_tables.create_all(connection)
-            self._advance(bookmark.dump())
+            tagged = (item.record for item in items if isinstance(item.record, Document))
+            documents = list(noting_unknown_values(tagged, self._options.scheme, self._options.notice))
+            rows = list(self._rows(documents))
+            self._advance(replace(bookmark, rows=self._last + len(rows)).dump())
             if self._starts_again:
                 self._start()
-            documents = (item.record for item in items if isinstance(item.record, Document))
-            self._insert(list(noting_unknown_values(documents, self._options.scheme, self._options.notice)))
+            self.target.insert(connection, rows)
+            self._inserted(documents)
             failed = [storable(str(item.record)) for item in items if isinstance(item.record, RecordError)]
             numbered = enumerate(failed, self._failed + 1)
             self._failures.insert([{"number": number, "message": message} for number, message in numbered])
@@ -74,6 +82,7 @@ class TableStore(ABC):
         if items and (lacking := ", ".join(self.target.lacking)):
             self._options.notice(f"{self._where} was made without these columns, which are left out: {lacking}")
         self._failed += len(failed)
+        self._last += len(rows)
         self._starts_again = False
 
     @property
@@ -91,7 +100,10 @@ class TableStore(ABC):
     def _new_columns(self, first: Document | None) -> list[sa.Column[Any]]: ...
 
     @abstractmethod
-    def _insert(self, documents: Sequence[Document]) -> None: ...
+    def _rows(self, documents: Sequence[Document]) -> Iterable[Row]: ...
+
+    def _inserted(self, documents: Sequence[Document]) -> None:  # noqa: B027
+        """Whatever else belongs in the transaction that stores their rows."""
 
     def _optional_columns(self) -> Container[str]:
         """Those that a table may lack, as one does that was made for an earlier release or default model."""
@@ -125,11 +137,11 @@ class TableStore(ABC):
         return SideTable(self._database, self._side_tables, name, columns, output=self._name, one_row=one_row)
 
 
-class MentionStore(TableStore):
-    """One job's mentions. `typed` says that the input's columns have types, which a new table then takes."""
+class RowStore(TableStore):
+    """One job's rows. `typed` says that the input's columns have types, which a new table then takes."""
 
     def __init__(self, database: Database, name: str, options: WriteOptions, *, typed: bool) -> None:
-        self._types, self._typed = mention_table((), options)[0], typed
+        self._types, self._typed = result_table((), options)[0], typed
         super().__init__(database, name, options, list(self._types))
 
     def admit(self, note: Document) -> bool:
@@ -145,15 +157,19 @@ class MentionStore(TableStore):
         count = self._existed and self._database.connection.scalar(
             sa.select(sa.func.count()).select_from(self.target.table)
         )
-        if resume and bookmark and count == bookmark.mentions:
+        intact = bookmark is not None and count == (bookmark.mentions if bookmark.rows is None else bookmark.rows)
+        if resume and intact:
+            self._last = count or 0
             return bookmark
         if count:
-            advice = "give --resume to go on with its job, " if bookmark and count == bookmark.mentions else ""
+            advice = "give --resume to go on with its job, " if intact else ""
             cause = "rows that were changed since its job" if bookmark and not advice else "rows"
             raise InputError(f"{self._where} has {cause}: {advice}drop it, or name another --output-table")
         return None
 
     def _optional_columns(self) -> Container[str]:
+        if (self._options.rows or MENTIONS) != MENTIONS:
+            return ()  # so that no job goes on with another kind of row
         return {name for name, kind in self._types.items() if kind is not None} - _ESSENTIAL_COLUMNS
 
     def _new_columns(self, first: Document | None) -> list[sa.Column[Any]]:
@@ -161,8 +177,8 @@ class MentionStore(TableStore):
         sample = dict(zip(self._types, cells, strict=False))
         return [new_column(name, kind or common_type([type(sample.get(name))])) for name, kind in self._types.items()]
 
-    def _insert(self, documents: Sequence[Document]) -> None:
-        self.target.insert(self._database.connection, mention_table(documents, self._options)[1])
+    def _rows(self, documents: Sequence[Document]) -> Iterable[Row]:
+        return result_table(documents, self._options)[1]
 
 
 class NoteNlpStore(TableStore):
@@ -172,7 +188,6 @@ class NoteNlpStore(TableStore):
         super().__init__(database, name, options, list(omop.COLUMNS))
         self._empty = self._side_table("clinspan_empty_notes", {NOTE_ID: str})
         self._ledger = Ledger()
-        self._last = 0
 
     def admit(self, note: Document) -> bool:
         return self._ledger.admit(self.target.fitted(NOTE_ID, note.id))
@@ -208,8 +223,9 @@ class NoteNlpStore(TableStore):
         if not self._existed:
             self._empty.clear()  # the table was dropped so that it would be made anew
 
-    def _insert(self, documents: Sequence[Document]) -> None:
-        self.target.insert(self._database.connection, omop.rows(documents, self._last + 1, self._options))
-        self._last += sum(len(document.entities) for document in documents)
+    def _rows(self, documents: Sequence[Document]) -> Iterable[Row]:
+        return omop.rows(documents, self._last + 1, self._options)
+
+    def _inserted(self, documents: Sequence[Document]) -> None:
         empty = [self.target.fitted(NOTE_ID, identifier) for identifier in self._ledger.enter_empty(documents)]
         self._empty.insert([{NOTE_ID: str(identifier)} for identifier in empty])
