@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinspan.core.document import Document, Entity
+from clinspan.core.meanings import NOT_PRESENT
 from clinspan.core.scheme import Scheme
 from clinspan.evaluation.relations import by_label, matched
 
@@ -27,7 +28,7 @@ def count_matches(gold: Sequence[Entity], found: Sequence[Entity], scheme: Schem
             counts[key] += exact, exact, len(wanted), len(given)
         for key in (("overlap",), ("labels", label, "overlap")):
             counts[key] += _overlap_counts(list(wanted), list(given))
-    if scheme.absent:
+    if any(NOT_PRESENT.intersection(values.values()) for values in scheme.meanings.values()):
         present = [
             [(e.start, e.end) for e in side if e.label in (scheme.findings or (e.label,)) and scheme.is_present(e)]
             for side in (gold, found)

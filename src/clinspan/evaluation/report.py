@@ -66,7 +66,7 @@ def score(pairs: Sequence[Pair], scheme: Scheme, *, resamples: int = 1000) -> di
 
 def headline(pairs: Sequence[Pair], scheme: Scheme) -> dict[str, float]:
     """Entity F1 and, if the gold has any, the end-to-end F1 of relations and of attribute values but the defaults."""
-    unusual = {f"{attribute.name}={value}" for attribute in scheme.attributes for value in attribute.values[1:]}
+    unusual = {f"{a.name}={value}" for a in scheme.attributes for value in a.values if value != scheme.default(a.name)}
     totals = np.zeros((3, 4))
     for pair in map(annotated_part, pairs):
         for key, counts in _count(pair, scheme).items():

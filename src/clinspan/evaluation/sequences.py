@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clinspan.core.document import Document
+from clinspan.core.meanings import PLAIN
 from clinspan.core.scheme import Attribute, Scheme
 from clinspan.evaluation.intervals import Floats, intervals
 from clinspan.model.tags import positions
@@ -96,12 +97,14 @@ def token_tags(spans: Spans, scored: Sequence[int], *, prefixed: bool) -> list[s
 
 
 def _attributes(scheme: Scheme, gold: Sequence[Document]) -> list[Attribute]:
-    """Those that the gold annotates. The scheme's default holds, unless the gold's values are all foreign to it."""
+    """Those that the gold annotates. The default comes first, and where none is known the commonest value."""
     own = {attribute.name: attribute for attribute in scheme.attributes}
     attributes = []
     for used in Scheme.of("", gold).attributes:
         known = own.get(used.name, used)
         values = known.values if set(known.values) & set(used.values) else used.values
+        plain = [value for value in values if scheme.meaning(used.name, value) in PLAIN]
+        values = tuple(dict.fromkeys([*plain, *values]))
         attributes.append(Attribute(used.name, values, (*used.labels, *known.labels)))
     return attributes
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from clinspan.core.errors import RecipeError, suggest
+from clinspan.core.overrides import parse_override
 from clinspan.core.resources import shipped
 from clinspan.model.recipe.tables import Recipe
 
@@ -40,13 +41,7 @@ def _find(name: str | Path) -> Path:
 
 
 def _override(tables: dict[str, Any], override: str) -> None:
-    key, equals, text = (part.strip() for part in override.partition("="))
-    if not equals:
-        raise RecipeError(f"--set {override}: expected KEY=VALUE")
-    try:
-        value = text if key == "transformer" else tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = text  # a string needs no quotes
+    key, value = parse_override(override)
     if (dotted := _expand(key, tables)) is None:
         return
     *parents, last = dotted.split(".")

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from clinspan.core.atomic import replacing
-from clinspan.core.errors import ModelError
+from clinspan.core.errors import ModelError, refuse_newer
 
 FORMAT = 1
 MODEL = "language-model.safetensors"
@@ -29,8 +29,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["clinspan"])
-        if header["format"] > FORMAT:
-            raise ModelError(f"{path} is of format {header['format']}, newer than {FORMAT}: upgrade clinspan")
+        refuse_newer(path, header["format"], FORMAT, ModelError)
         return header, load_file(path)
     except (SafetensorError, KeyError, TypeError, ValueError):
         raise ModelError(f"{path} is damaged, or was not written by clinspan pretrain") from None
