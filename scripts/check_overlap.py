@@ -7,7 +7,15 @@ from pathlib import Path
 
 from clinspan.io.reading import read_documents
 
-HELD_OUT = ("notes/dev.jsonl", "notes/test.jsonl", "negex/dev.jsonl", "hard-cases", "maccrobat/dev", "maccrobat/test")
+HELD_OUT = (
+    "facts",
+    "notes/dev.jsonl",
+    "notes/test.jsonl",
+    "negex/dev.jsonl",
+    "hard-cases",
+    "maccrobat/dev",
+    "maccrobat/test",
+)
 RUN = 10
 
 
