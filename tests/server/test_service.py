@@ -239,6 +239,22 @@ def test_the_command(client, post):
     assert not re.search("Zebulon|sesame|Traceback", log)
 
 
+def test_a_stalled_upload_does_not_keep_the_service_from_stopping(client):
+    command = [sys.executable, "-m", "clinspan", "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as own:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+", own.stderr.readline())[0]
+            stalled = http.client.HTTPConnection(url.removeprefix("http://"), timeout=60)
+            stalled.request("POST", "/v1/tag", "{", JSON | {"Content-Length": "99"})
+            for _ in range(2):  # the event loop has then met the upload
+                client.get(f"{url}/health")
+            own.terminate()
+            assert stalled.getresponse().status == 503
+            assert "Traceback" not in own.communicate(timeout=60)[1]
+        finally:
+            own.kill()
+
+
 def test_the_command_refuses_a_taken_port_and_an_empty_token(cli, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = cli("serve", "--port", taken.getsockname()[1])

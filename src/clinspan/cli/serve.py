@@ -15,6 +15,7 @@ from clinspan.core.errors import InputError, needs_extra
 TOKEN_VARIABLE = "CLINSPAN_TOKEN"
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+_SECONDS_TO_FINISH = 5  # a container that is told to stop has ten
 
 
 def serve(
@@ -56,7 +57,10 @@ def serve(
         logging.getLogger("clinspan.server").setLevel(logging.INFO)
         say(f"serving at http://{f'[{address}]' if ':' in address else address}:{port}/ until Ctrl+C")
         # Uvicorn's access log would hold whole URLs.
-        uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning", ws="none")).run([listener])
+        config = uvicorn.Config(
+            app, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH
+        )
+        uvicorn.Server(config).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -57,6 +57,9 @@ class Guard:
             await self._app(scope, receive_counting, send_uncached)
         except HTTPException as refusal:
             await _refuse(refusal, receive, send_uncached)
+        except asyncio.CancelledError:  # the service is stopping, and has waited long enough for this request
+            if not status:
+                await JSONResponse({"detail": "the service is stopping"}, 503)(scope, receive, send_uncached)
         except Exception as error:
             # An exception's message may quote the note; the lines of code that it passed through cannot.
             _log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
