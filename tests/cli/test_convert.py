@@ -153,3 +153,19 @@ def test_no_model_is_loaded(notes, tmp_path):
     )
     command = [sys.executable, "-c", script, "convert", notes, "-o", tmp_path / "a.fhir.ndjson"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("fields", "fault"),
+    [
+        ('"score": NaN', "a score is NaN"),
+        ('"attribute_scores": {"polarity": Infinity}', "a score is NaN"),
+        (r'"attributes": {"polarity": "\ud800"}', "half of a surrogate pair"),
+        ('"fragments": [[0, 1], [3, 70]]', "miss its text"),
+    ],
+)
+def test_a_span_that_no_output_could_hold_fails_its_note(cli, put, fields, fault):
+    note = '{"text": "Gout", "entities": [{"start": 0, "end": 4, "label": "problem", FIELDS}]}\n'
+    result = cli("convert", put("notes.jsonl", note.replace("FIELDS", fields) + note.replace("FIELDS", '"score": 1')))
+    assert (result.status, result.out.count("\n")) == (1, 1)
+    assert fault in result.err

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -15,6 +17,7 @@ MAX_CHARACTERS = 10_000_000
 TEXT_FIELDS = ("text", "note_text")
 ID_FIELDS = ("id", "note_id")
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _ENTITY_FIELDS = {"start", "end", "text", "label", "score", "attributes", "attribute_scores", "fragments"}
 _ENTITY_FACTS = ("section", "codes", "value", "source")
 _DOCUMENT_FIELDS = {"id", "text", "meta", "entities"}
@@ -98,12 +101,26 @@ class Document:
 
     def holds(self, entity: Entity) -> bool:
         """Whether the entity's offsets point at its text."""
+        if not all(0 <= start < end <= len(self.text) for start, end in entity.fragments or ()):
+            return False
         return 0 <= entity.start < entity.end <= len(self.text) and self.text[entity.start : entity.end] == entity.text
 
     def check_offsets(self) -> None:
         for entity in self.entities:
             if not self.holds(entity):
                 raise RecordError(f"the offsets {entity.start}-{entity.end} of a span miss its text")
+
+    def check_values(self) -> None:
+        """What JSON and other formats let through, and no score or table can hold."""
+        scores = [relation.score for relation in self.relations or ()]
+        names = []
+        for entity in self.entities:
+            scores += [entity.score, *entity.attribute_scores.values(), *(code.score for code in entity.codes or ())]
+            names += [entity.label, *entity.attributes, *entity.attributes.values(), *entity.attribute_scores]
+        if not all(abs(score) <= sys.float_info.max for score in scores if score is not None):
+            raise RecordError("a score is NaN or infinite: give a number, or leave it out")
+        if _SURROGATE.search("".join(names)):
+            raise RecordError("a label or an attribute has half of a surrogate pair, which is no character")
 
     def check_length(self) -> None:
         if len(self.text) > MAX_CHARACTERS:

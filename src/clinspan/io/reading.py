@@ -80,7 +80,7 @@ def _rows(sources: Iterable[tuple[Source, Format]], options: ReadOptions) -> Ite
         try:
             records = _read(source, entry, options, left_out)
             for record in noting_repeats(records, source, options) if entry.name in _ROW_FORMATS else records:
-                yield record if isinstance(record, RecordError) else _within_limit(record, source)
+                yield record if isinstance(record, RecordError) else _usable(record, source)
         except RecordError as error:
             yield error
         except UnicodeError:
@@ -95,9 +95,10 @@ def _read(source: Source, entry: Format, options: ReadOptions, left_out: Counter
     left_out.update((yield from entry.module.read(source, replace(options, format=entry.name))))
 
 
-def _within_limit(document: Document, source: Source) -> Record:
+def _usable(document: Document, source: Source) -> Record:
     try:
         document.check_length()
+        document.check_values()
     except RecordError as error:
         return RecordError(f"{with_id(source, document.id)}: {error}")
     return document

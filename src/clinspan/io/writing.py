@@ -1,6 +1,7 @@
 """From a stream of documents to an output that is whole or not there."""
 
 import gzip
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -50,8 +51,11 @@ def output_format(output: Path | None, name: str | None, rows: str | None = None
 
 
 def check_output(output: Path | None, entry: Format, inputs: Iterable[Path | None]) -> None:
-    """Refuse an output that would destroy an input, or a folder of other files."""
-    if output is None or not output.exists():
+    """Refuse an output that would destroy an input, or a folder of other files, or that cannot be written."""
+    if output is None:
+        return
+    _check_writable(output)
+    if not output.exists():
         return
     if any(path is not None and path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is also an input, which is never overwritten: name another output")
@@ -91,6 +95,16 @@ def write_documents(documents: Iterable[Document], output: Path | None, options:
                     entry.module.write(documents, cast(IO[bytes], stream), options)
     for part, count in (+lost).items():
         options.notice(f"the format '{entry.name}' cannot hold {_LOSSES[part]}: {count:,} left out")
+
+
+def _check_writable(output: Path) -> None:
+    """A file or a folder is made beside its place and renamed, which needs the folder above it too."""
+    places = [output] if output.exists() else []
+    if not places or output.is_file() or output.is_dir():
+        places.append(next(filter(Path.exists, output.resolve().parents), output))
+    for place in places:
+        if not os.access(place, os.W_OK):
+            raise InputError(f"{place} is read-only: name another output")
 
 
 def _flushing(documents: Iterable[Document]) -> Iterator[Document]:

@@ -177,7 +177,7 @@ def _serve(pipe: Connection) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     settings: Settings = inbox.get()
-    with suppress(BrokenPipeError, ConnectionResetError):
+    with suppress(BrokenPipeError, ConnectionResetError, MemoryError):  # the parent reports that we died
         try:
             tagger = load_tagger(settings)
         except ClinspanError as error:

@@ -97,3 +97,9 @@ def test_excel_goes_on_in_another_sheet_and_keeps_long_ids_exact(tmp_path, monke
 def test_a_snippet_has_whole_words_on_one_line():
     note = annotate("headache " * 20 + "no\n[fever|problem]" + " afterwards" * 20)
     assert snippet(note.text, note.entities[0]) == "headache " * 6 + "no fever" + " afterwards" * 5
+
+
+def test_a_snippet_is_without_markup(write):
+    note = annotate("<p style='margin: 0'>Denies&nbsp;<b>[chest&nbsp;pain|problem]</b>.</p><p>Well.</p>")
+    (row,) = csv.DictReader(write([note], "out.csv")[0].read_text().splitlines())
+    assert (row["text"], row["snippet"]) == ("chest&nbsp;pain", "Denies chest pain. Well.")

@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from clinspan.core.document import Document, Entity
 from clinspan.io.tables.columns import matching, plain
+from clinspan.text.markup import visible
 
 Columns = Mapping[str, type | None]
 """Each column's name and type. The type of a column that comes from the notes is None: its values tell."""
@@ -14,6 +16,7 @@ Columns = Mapping[str, type | None]
 NOTE_ID = "note_id"
 
 _CONTEXT = 60
+_visible = lru_cache(maxsize=1)(visible)  # a note's mentions come one after another
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _INT64 = range(-(2**63), 2**63)
 
@@ -26,14 +29,17 @@ def note_cells(document: Document, kept: Sequence[str]) -> list[Any]:
 
 
 def snippet(text: str, entity: Entity) -> str:
-    """The mention with the whole words around it, on one line."""
-    start, end = max(entity.start - _CONTEXT, 0), entity.end + _CONTEXT
-    before, after = text[start : entity.start], text[entity.end : end]
+    """The mention with the whole words around it, on one line and without markup."""
+    first, last = entity.start, entity.end
+    if seen := _visible(text):
+        text, (first, last) = seen.text, seen.in_text(first, last)
+    start, end = max(first - _CONTEXT, 0), last + _CONTEXT
+    before, after = text[start:first], text[last:end]
     if start and not text[start - 1].isspace():
         before = re.sub(r"^\S*\s", "", before)
     if end < len(text) and not text[end].isspace():
         after = re.sub(r"\s\S*\Z", "", after)
-    return storable(" ".join(f"{before}{entity.text}{after}".split()))
+    return storable(" ".join(f"{before}{text[first:last]}{after}".split()))
 
 
 def storable(text: str) -> str:

@@ -85,6 +85,8 @@ def write_rows(columns: Columns, rows: Iterable[Row], stream: IO[bytes], options
 def _reading(source: Source) -> Iterator[None]:
     try:
         yield
+    except MemoryError:
+        raise  # Arrow's is one of its own errors too
     except (pa.ArrowException, OverflowError):
         raise InputError(f"{source}: not a Parquet file, or it is damaged or cut short") from None
 
