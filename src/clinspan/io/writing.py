@@ -5,6 +5,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, cast
@@ -16,7 +17,7 @@ from clinspan.io.base import MENTIONS, TABLE_FORMATS, WriteOptions
 from clinspan.io.formats import EVERYTHING, FACTS, FORMATS, Format, by_name, by_suffix
 from clinspan.io.losses import noting_unknown_values
 
-_ROW_FORMATS = ("csv", "tsv", "excel", "parquet")
+ROW_FORMATS = ("csv", "tsv", "excel", "parquet")
 _LOSSES = {
     "entities": "entities",
     "attributes": "the attributes of entities",
@@ -45,8 +46,8 @@ def output_format(output: Path | None, name: str | None, rows: str | None = None
         raise InputError(f"{fault}; give --to one of: {writable}")
     if entry.folder and output is None:
         raise InputError(f"the format '{entry.name}' is a folder of files: name one with -o")
-    if rows and entry.name not in _ROW_FORMATS:
-        raise InputError(f"--rows needs a table as the output ({', '.join(_ROW_FORMATS)}), not '{entry.name}'")
+    if rows and entry.name not in ROW_FORMATS:
+        raise InputError(f"--rows needs a table as the output ({', '.join(ROW_FORMATS)}), not '{entry.name}'")
     return entry
 
 
@@ -74,27 +75,34 @@ def write_documents(documents: Iterable[Document], output: Path | None, options:
     parts = EVERYTHING - (entry.holds or frozenset())
     if entry.name in TABLE_FORMATS and (options.keep_columns or options.model):
         parts -= {"meta", "extra"}  # the notes stay with the user, who chooses the columns to repeat
-    if entry.name in _ROW_FORMATS and (options.model or (options.rows or MENTIONS) != MENTIONS):
+    if entry.name in ROW_FORMATS and (options.model or (options.rows or MENTIONS) != MENTIONS):
         parts -= FACTS  # who asks for such rows has chosen among the facts
     documents = _counting(documents, parts, lost)
     if entry.needs_scheme:
         documents = noting_unknown_values(documents, options.scheme, options.notice)
-    if output is None:
-        entry.module.write(_flushing(documents), sys.stdout.buffer, options)
-        sys.stdout.buffer.flush()
-    elif output.exists() and not output.is_file() and not entry.folder:
-        with output.open("wb") as device:  # a pipe or /dev/null must not be replaced
-            entry.module.write(documents, device, options)
-    else:
+    if output is not None and entry.folder:
         with replacing(output) as draft:
-            if entry.folder:
-                draft.mkdir()
-                entry.module.write(documents, draft, options)
-            else:
-                with (gzip.open if output.suffix.lower() == ".gz" else open)(draft, "wb") as stream:
-                    entry.module.write(documents, cast(IO[bytes], stream), options)
+            draft.mkdir()
+            entry.module.write(documents, draft, options)
+    else:
+        with opened(output) as stream:
+            entry.module.write(documents if output else _flushing(documents), stream, options)
     for part, count in (+lost).items():
         options.notice(f"the format '{entry.name}' cannot hold {_LOSSES[part]}: {count:,} left out")
+
+
+@contextmanager
+def opened(output: Path | None) -> Iterator[IO[bytes]]:
+    """Standard output, or a file that takes its name only if the block succeeds."""
+    if output is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif output.exists() and not output.is_file():
+        with output.open("wb") as device:  # a pipe or /dev/null must not be replaced
+            yield device
+    else:
+        with replacing(output) as draft, (gzip.open if output.suffix.lower() == ".gz" else open)(draft, "wb") as stream:
+            yield cast(IO[bytes], stream)
 
 
 def _check_writable(output: Path) -> None:

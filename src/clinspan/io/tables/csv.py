@@ -38,7 +38,7 @@ def write_rows(
 ) -> None:
     writer = csv.writer(_Lines(stream), delimiter=separator)
     writer.writerow(_cell(name, str) for name in columns)
-    identifier = list(columns).index(NOTE_ID)
+    identifier = list(columns).index(NOTE_ID) if NOTE_ID in columns else 0
     for row in rows:
         cells = list(map(_cell, row, columns.values()))
         if cells[identifier] != row[identifier]:

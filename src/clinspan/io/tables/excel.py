@@ -55,7 +55,10 @@ def read(source: Source, options: ReadOptions) -> Iterator[Record]:
 
 
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
-    columns, rows = result_table(documents, options)
+    write_rows(*result_table(documents, options), stream, options)
+
+
+def write_rows(columns: Columns, rows: Iterable[Row], stream: IO[bytes], options: WriteOptions) -> None:
     book, title = Workbook(write_only=True), options.rows or MENTIONS
     sheet, filled = _sheet(book, title, columns), 1
     for row in rows:
