@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from clinspan.cli import convert, evaluate, experiment, pretrain, serve, tag, train
+from clinspan.cli import codes, convert, evaluate, experiment, pretrain, serve, tag, train
 from clinspan.cli.messages import FAILED, say
 from clinspan.core.errors import ClinspanError
 from clinspan.core.version import __version__
@@ -17,6 +17,7 @@ app.command()(evaluate.evaluate)
 app.command()(train.train)
 app.add_typer(pretrain.app, name="pretrain")
 app.command()(convert.convert)
+app.command()(codes.codes)
 app.command()(serve.serve)
 app.command()(experiment.experiment)
 

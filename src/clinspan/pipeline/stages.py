@@ -11,6 +11,7 @@ from clinspan.model.calibration import Calibration
 from clinspan.model.features import FeatureStack
 from clinspan.model.onnx_backend import OnnxBackend
 from clinspan.pipeline.attributes import AttributeStage
+from clinspan.pipeline.codes import CodeStage
 from clinspan.pipeline.context import Context, SchemeModel, Stage
 from clinspan.pipeline.entities import EntityStage
 from clinspan.pipeline.markup import tag_visible
@@ -18,6 +19,7 @@ from clinspan.pipeline.network import NetworkStage
 from clinspan.pipeline.relations import RelationStage
 from clinspan.pipeline.sections import SectionStage, place_entities
 from clinspan.pipeline.values import read_values
+from clinspan.terms.terminology import Terminology
 from clinspan.text.markup import visible
 
 
@@ -30,7 +32,7 @@ class Pipeline:
         if model.scheme.relations:
             self.stages.append(RelationStage(model))
         if facts:
-            self.stages = [SectionStage(), *self.stages, place_entities, read_values]
+            self.stages = [SectionStage(), *self.stages, place_entities, read_values, CodeStage(Terminology())]
 
     def __call__(self, document: Document, *, keep_spans: bool = False) -> Document:
         tag = partial(self._tag, keep_spans=keep_spans)

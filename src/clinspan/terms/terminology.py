@@ -1,0 +1,153 @@
+"""All the vocabularies in use, as one: the user's own, then those that ship with clinspan."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from clinspan.terms.abbreviations import likeliest
+from clinspan.terms.index import Concept, Index
+from clinspan.terms.linker import MOST_CHARACTERS, Chooser, Linker, Mention, score
+from clinspan.terms.search import SITE, Match
+from clinspan.terms.wording import Sense, domain_of, domains, wording
+from clinspan.terms.words import DATA, key, words
+
+SHIPPED = DATA / "vocabularies.sqlite"
+GROUP = "group"
+_NEAREST = 5
+_UNDOTTED = re.compile(r"([A-Z]\d\w)(\w{1,4})", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """One thing that a term can mean."""
+
+    concepts: tuple[Concept, ...]
+    """What a mention in these words is coded as. Several are a combination, which a mention has all of."""
+    scope: tuple[Concept, ...]
+    """What the term takes in, with all below: "heart failure" is coded I50.9 and takes in I50."""
+    label: str | None
+    """None for a code or an official name, which needs no label."""
+    score: float
+
+
+@dataclass(frozen=True)
+class Lookup:
+    term: str
+    meanings: tuple[Meaning, ...]
+    """One for a clear term, several for an ambiguous one, and none for an unknown one."""
+    nearest: tuple[Concept, ...]
+    """For an unknown term, the concepts with the names most like it."""
+
+
+class Terminology:
+    """Nothing is read until it is asked for. Threads may share one."""
+
+    def __init__(self, own: Sequence[Index] = ()) -> None:
+        self._shipped = _shipped()
+        self._own = [Linker(index) for index in own]
+        self._indexes = [*own, self._shipped.index]
+
+    def link(self, mention: Mention, choose: Chooser = likeliest) -> Match | None:
+        return self._shipped(mention, choose)
+
+    def lookup(self, term: str, label: str | None = None) -> Lookup:
+        """What a name or a code means. A code may follow its system, as in "RxNorm:4603"."""
+        term = term.strip()
+        if coded := self._coded(term):
+            return Lookup(term, tuple(Meaning((one,), (one,), None, 1.0) for one in coded), ())
+        chosen = domains() if label is None else [domain_of(label) or label]
+        found = [(match, domain) for domain in chosen for match in self._matches(term, domain)]
+        # Tagging may drop a word that it does not know, but a question must not be answered for another one.
+        found = [(match, domain) for match, domain in found if match.cost < SITE and match.senses]
+        least = min((match.cost for match, _ in found), default=0)
+        meanings = {
+            sense: Meaning(sense, self._scope(term, sense), label or domain, score(match))
+            for match, domain in reversed(found)
+            for sense in match.senses
+            if match.cost <= least + 0.035
+        }
+        if meanings:
+            return Lookup(term, tuple(reversed(meanings.values())), ())
+        if titled := [one for index in self._indexes for one in index.titled(term)]:
+            return Lookup(term, tuple(Meaning((one,), (one,), None, 1.0) for one in dict.fromkeys(titled)), ())
+        return Lookup(term, (), self._nearest(term, chosen))
+
+    def concept(self, system: str, code: str) -> Concept | None:
+        """The concept with its name."""
+        wanted = Concept(system, code)
+        return next((one for index in self._indexes for one in index.coded(code) if one == wanted), None)
+
+    def parents(self, concept: Concept) -> list[Concept]:
+        return sorted({one for index in self._indexes for one in index.parents(concept)})
+
+    def children(self, concept: Concept) -> list[Concept]:
+        return sorted({one for index in self._indexes for one in index.children(concept)})
+
+    def ancestors(self, concept: Concept) -> list[Concept]:
+        """All above the concept, the nearest first. A drug's include its MeSH classes."""
+        return _reached(concept, self.parents)
+
+    def descendants(self, concept: Concept) -> list[Concept]:
+        """All below the concept, the nearest first."""
+        return _reached(concept, self.children)
+
+    def _coded(self, term: str) -> list[Concept]:
+        system, _, code = term.partition(":")
+        dotted = _UNDOTTED.sub(r"\1.\2", term) if _UNDOTTED.fullmatch(term) else term
+        found = [one for index in self._indexes for written in (term, dotted) for one in index.coded(written)]
+        prefixed = (one for index in self._indexes for one in index.coded(code.strip()))
+        return list(dict.fromkeys(found + [one for one in prefixed if one.system.casefold() == system.casefold()]))
+
+    def _matches(self, term: str, domain: str) -> Iterable[Match]:
+        """With no note to tell, an abbreviation has each of its senses."""
+        said = words(term[:MOST_CHARACTERS])
+        for number in range(max((len(wording(domain).senses.get(word, ())) for word in said), default=0) or 1):
+
+            def choose(senses: list[Sense], number: int = number) -> Sense:
+                return senses[number % len(senses)]
+
+            if match := self.link(Mention(term, domain), choose):
+                yield match
+
+    def _scope(self, term: str, sense: tuple[Concept, ...]) -> tuple[Concept, ...]:
+        index, name = self._shipped.index, key(words(term))
+        if group := index.entries([name], GROUP).get(name):
+            return group.senses[0]
+        widened = []
+        for concept in sense:
+            while parent := index.generalised(concept):
+                concept = parent
+            widened.append(concept)
+        return tuple(widened)
+
+    def _nearest(self, term: str, chosen: list[str]) -> tuple[Concept, ...]:
+        from rapidfuzz.fuzz import ratio
+        from rapidfuzz.process import extract
+
+        said = words(term[:MOST_CHARACTERS])
+        if not said:
+            return ()
+        ranked = []
+        for index in self._indexes:
+            near = extract(key(said), index.keys_containing([word[:3] for word in said]), scorer=ratio, limit=50)
+            for domain in chosen:
+                entries = index.entries([name for name, *_ in near], domain)
+                ranked += [
+                    (-alike, sense) for name, alike, _ in near if name in entries for sense in entries[name].senses
+                ]
+        return tuple(dict.fromkeys(one for _, sense in sorted(ranked) for one in sense))[:_NEAREST]
+
+
+@cache
+def _shipped() -> Linker:
+    return Linker(Index(SHIPPED))
+
+
+def _reached(start: Concept, step: Callable[[Concept], list[Concept]]) -> list[Concept]:
+    seen, order = {start}, [start]
+    for concept in order:
+        new = [one for one in step(concept) if one not in seen]
+        seen.update(new)
+        order += new
+    return order[1:]
