@@ -71,6 +71,11 @@ def test_the_measures_agree_with_seqeval_and_scikit_learn(seed, path, name_of):
     assert agrees(
         "span", [f(gold, found, mode="strict", scheme=BILOU) for f in (precision_score, recall_score, f1_score)]
     )
+    if path[0] == "attributes":
+        # seqeval reads a run of I tags as one span, which is the paper's reading of tags without prefixes.
+        bare = [[tag if tag == "O" else f"I{tag[1:]}" for tag in row] for row in found]
+        chunked = [[tag.replace("U-", "B-").replace("L-", "I-") for tag in row] for row in gold]
+        assert agrees("unbroken", [f(chunked, bare) for f in (precision_score, recall_score, f1_score)])
     for view, first in (("bilou", 0), ("plain", 2)):
         flat = [[tag[first:] or tag for row in side for tag in row] for side in (gold, found)]
         assert agrees(view, precision_recall_fscore_support(*flat, average="macro", zero_division=0)[:3])
@@ -88,9 +93,16 @@ def test_unannotated_attributes_and_line_breaks_are_not_scored():
     assert polarity["span"]["f1"] == polarity["bilou"]["accuracy"] == 100
 
 
+@pytest.mark.parametrize(("between", "f1"), [(" ", 0), (", ", 100), ("\n", 100)])
+def test_neighbours_of_one_value_run_together_without_prefixes(between, f1):
+    gold = annotate(f"No [rash|problem polarity=absent]{between}[Fever|problem polarity=absent]")
+    polarity = score([(gold, gold)], SCHEME)["sequences"]["attributes"]["polarity"]["all"]
+    assert (polarity["span"]["f1"], polarity["unbroken"]["f1"]) == (100, f1)
+
+
 def test_evaluate_shows_them(cli, tmp_path):
     gold = write_jsonl(tmp_path / "gold.jsonl", [annotate("Has [chest pain|problem polarity=positive] today")])
     found = write_jsonl(tmp_path / "found.jsonl", [annotate("Has chest [pain|problem polarity=positive] today")])
     rows = [line.split() for line in cli("evaluate", gold, "--predictions", found).out.splitlines()]
-    assert ["entities", "50.0", "0.0", "20.0", "73.3"] in rows
-    assert ["polarity,", "unusual", "only", "100.0", "-", "100.0", "100.0"] in rows
+    assert ["entities", "50.0", "0.0", "20.0", "73.3", "-"] in rows
+    assert ["polarity,", "unusual", "only", "100.0", "-", "100.0", "100.0", "-"] in rows

@@ -28,7 +28,8 @@ def show_report(report: dict[str, Any], console: Console) -> None:
     if "relations" in report:
         relations = {"all": report["relations"]} | report["relation_labels"]
         _table(console, ("relations", *measures), [(name, *_cells(own)) for name, own in relations.items()])
-    _table(console, ("as tag sequences", "accuracy", "span F1", "macro F1", "without BILOU"), _sequence_rows(report))
+    headers = "as tag sequences", "accuracy", "span F1", "macro F1", "without BILOU", "unbroken F1"
+    _table(console, headers, _sequence_rows(report))
     confusions = [(row["kind"], row["gold"], row["found"], str(row["count"])) for row in report["confusions"]]
     _table(console, ("commonest errors", "gold", "found", "count"), confusions)
     thresholds = [tuple(map(str, row.values())) for row in report["thresholds"]]
@@ -45,7 +46,7 @@ def _sequence_rows(report: dict[str, Any]) -> list[tuple[str, ...]]:
     rows = {"entities": sequences["entities"]} if "entities" in sequences and not report["keep_spans"] else {}
     for name, own in sequences.get("attributes", {}).items():
         rows |= {name: own["all"], f"{name}, unusual only": own["unusual"]}
-    cells = (("bilou", "accuracy"), ("span", "f1"), ("bilou", "f1"), ("plain", "f1"))
+    cells = (("bilou", "accuracy"), ("span", "f1"), ("bilou", "f1"), ("plain", "f1"), ("unbroken", "f1"))
     return [
         (name, *(f"{own[view][rate]:.1f}" if view in own else "-" for view, rate in cells))
         for name, own in rows.items()

@@ -36,6 +36,7 @@ class Sequences(NamedTuple):
 def sequence_scores(pairs: Sequence[tuple[Document, Document]], scheme: Scheme, resamples: int) -> dict[str, Any]:
     """For each sequence: `span`, the micro average over exact spans; `bilou` and `plain`, the token accuracy and the
     macro average over the tags, with and without their prefixes, that either side uses. O is one of the tags.
+    An attribute also has `unbroken`, the micro average over the spans that its predicted tags show without prefixes.
     """
     attributes = _attributes(scheme, [gold for gold, _ in pairs])
     each = [
@@ -58,7 +59,7 @@ def sequence_scores(pairs: Sequence[tuple[Document, Document]], scheme: Scheme, 
         for part in path:
             place = place.setdefault(part, {})
         place |= dict(zip(_RATES, rates[index], strict=True)) | ({"interval": ends[index]} if ends else {})
-        if path[-1] == "span":
+        if path[-1] in ("span", "unbroken"):
             del place["accuracy"]
     return report
 
@@ -96,6 +97,15 @@ def token_tags(spans: Spans, scored: Sequence[int], *, prefixed: bool) -> list[s
     return [tags.get(index, "O") for index in scored]
 
 
+def _unbroken(spans: Spans) -> Spans:
+    """Without prefixes, nothing parts two neighbours of one class."""
+    runs: Spans = []
+    for covered, name in sorted(spans, key=lambda span: span[0].start):
+        joins = runs and (runs[-1][0].stop, runs[-1][1]) == (covered.start, name)
+        runs.append((range(runs.pop()[0].start, covered.stop) if joins else covered, name))
+    return runs
+
+
 def _attributes(scheme: Scheme, gold: Sequence[Document]) -> list[Attribute]:
     """Those that the gold annotates. The default comes first, and where none is known the commonest value."""
     own = {attribute.name: attribute for attribute in scheme.attributes}
@@ -111,8 +121,10 @@ def _attributes(scheme: Scheme, gold: Sequence[Document]) -> list[Attribute]:
 
 def _events(sequences: Sequences) -> Iterator[tuple[Path, str, int]]:
     path, gold, found, scored = sequences
-    for side, spans in ((_RIGHT, set(gold) & set(found)), (_GOLD, gold), (_FOUND, found)):
-        yield from [((*path, "span"), "", side)] * len(spans)
+    readings = {"span": found} | ({"unbroken": _unbroken(found)} if path[0] == "attributes" else {})
+    for measure, read in readings.items():
+        for side, spans in ((_RIGHT, set(gold) & set(read)), (_GOLD, gold), (_FOUND, read)):
+            yield from [((*path, measure), "", side)] * len(spans)
     for tags, prefixed in (((*path, "bilou"), True), ((*path, "plain"), False)):
         for wanted, given in zip(*(token_tags(s, scored, prefixed=prefixed) for s in (gold, found)), strict=True):
             yield tags, wanted, _GOLD
