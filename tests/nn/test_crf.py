@@ -64,6 +64,14 @@ def test_best_path_and_marginals(case):
                 assert [alone.probability(start, end), batched] == pytest.approx([expected] * 2, abs=1e-5)
 
 
+def test_exact_decoding_takes_each_sequence_alone(case):
+    emissions, transitions, enumerated = case
+    found = Decoder(transitions).decode_exactly(emissions[MASK], [0, 4, 7])
+    best = [max(paths, key=paths.get) for paths in enumerated]
+    assert found.tags.tolist() == [tag for path in best for tag in path]
+    assert found.probability(4, 7) == pytest.approx(enumerated[1][best[1]], abs=1e-5)
+
+
 @pytest.mark.parametrize(("lead", "is_cut"), [(4.9, False), (5.1, True)])
 def test_a_note_is_cut_just_where_o_leads_by_five(lead, is_cut):
     random = np.random.default_rng(0)

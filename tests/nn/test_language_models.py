@@ -1,87 +1,27 @@
 """Published files, written here in their layouts. scripts/ has the comparisons with the projects' own code."""
 
 import json
-import sys
 from collections import Counter
 from pathlib import Path
-from types import ModuleType
 
-import h5py
 import numpy as np
 import pytest
 import torch
-from torch import nn
+from fixtures.published import LETTERS, OPTIONS
 
 from clinspan.core.errors import ModelError
 from clinspan.core.resources import shipped
 from clinspan.model.recipe import load_recipe
-from clinspan.model.recipe.embeddings import ElmoConfig, FlairConfig
 from clinspan.nn.batch import Batch
 from clinspan.nn.embeddings import elmo, flair
 
 WORDS = ["No", "f\u00e9ver", "."]
-LETTERS = ["<unk>", *"\n .Nofver"]
-OPTIONS = {
-    "lstm": {
-        "dim": 6,
-        "projection_dim": 3,
-        "n_layers": 2,
-        "cell_clip": 1,
-        "proj_clip": 1,
-        "use_skip_connections": True,
-    },
-    "char_cnn": {
-        "embedding": {"dim": 4},
-        "filters": [[1, 2], [3, 3]],
-        "n_highway": 1,
-        "max_characters_per_token": 50,
-        "activation": "relu",
-    },
-}
 
 
 def encode(module, config, *windows):
     featurizer, embedding = module.create(config, Counter())
     batch = Batch.of([featurizer(words) for words in windows], list(map(len, windows)), torch.device("cpu"))
     return embedding.encode(batch.features, batch.mask if len(windows) > 1 else None)
-
-
-@pytest.fixture
-def write_flair(tmp_path, monkeypatch):
-    dictionary = type("Dictionary", (), {"__module__": "flair.data"})()
-    dictionary.item2idx = {letter.encode(): row for row, letter in enumerate(LETTERS)}
-    torch.manual_seed(0)
-    parts = {"encoder": nn.Embedding(len(LETTERS), 4), "rnn": nn.LSTM(4, 5), "decoder": nn.Linear(5, len(LETTERS))}
-    model = nn.ModuleDict(parts)
-
-    def write(changes=(), **saving):
-        saved = {"state_dict": model.state_dict(), "dictionary": dictionary, "is_forward_lm": True}
-        saved |= {"hidden_size": 5, "nlayers": 1, "embedding_size": 4, "nout": None} | dict(changes)
-        with monkeypatch.context() as patch:
-            for name in ("flair", "flair.data"):
-                patch.setitem(sys.modules, name, ModuleType(name))
-            sys.modules["flair.data"].Dictionary = type(dictionary)
-            torch.save(saved, tmp_path / "lm.pt", **saving)
-        return FlairConfig(path=str(tmp_path / "lm.pt")), model
-
-    return write
-
-
-@pytest.fixture
-def published_elmo(tmp_path):
-    shapes = {"char_embed": (261, 4), "CNN_proj/W_proj": (5, 3), "CNN_proj/b_proj": (3,)}
-    for index, (width, count) in enumerate(OPTIONS["char_cnn"]["filters"]):
-        shapes |= {f"CNN/W_cnn_{index}": (1, width, 4, count), f"CNN/b_cnn_{index}": (count,)}
-    for part in ("carry", "transform"):
-        shapes |= {f"CNN_high_0/W_{part}": (5, 5), f"CNN_high_0/b_{part}": (5,)}
-    for cell in (f"RNN_{way}/RNN/MultiRNNCell/Cell{layer}/LSTMCell" for way in "01" for layer in "01"):
-        shapes |= {f"{cell}/W_0": (6, 24), f"{cell}/B": (24,), f"{cell}/W_P_0": (6, 3)}
-    random = np.random.default_rng(0)
-    arrays = {name: random.normal(0, 0.7, shape) for name, shape in shapes.items()}
-    with h5py.File(tmp_path / "tiny_weights.hdf5", "w") as file:
-        file.update(arrays)
-    (tmp_path / "tiny_options.json").write_text(json.dumps(OPTIONS))
-    return ElmoConfig(path=str(tmp_path / "tiny_weights.hdf5")), arrays
 
 
 def plain_elmo(arrays, words):
@@ -204,9 +144,10 @@ def test_a_damaged_or_missing_file_is_refused_by_name(published):
 
 def test_the_recipes_stack_what_their_names_say():
     paths = sorted((shipped("recipes") / "contextual").glob("*.toml"))
-    assert len(paths) == 10
+    assert len(paths) == 11
     for path in paths:
         kinds = {config.kind for config in load_recipe(f"contextual/{path.stem}").embeddings.values()}
         named = {"glove": "vectors", "elmo": "elmo", "flair": "flair", "cnn": "characters", "bert": "transformer"}
+        named["multi-task"] = "character_lstm"
         assert kinds - {"vectors"} == {kind for word, kind in named.items() if word in path.stem} - {"vectors"}
-        assert ("vectors" in kinds) == path.stem.startswith(("glove", "character"))
+        assert ("vectors" in kinds) == path.stem.startswith(("glove", "character", "multi"))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from clinspan.core.errors import ModelError, refuse_newer, suggest
 from clinspan.core.resources import DEFAULT_MODEL
@@ -40,6 +40,16 @@ class Manifest(BaseModel):
     training: dict[str, Any] = {}
     files: dict[str, str] = {}
     """The SHA-256 of each file."""
+
+    @field_validator("recipe", mode="before")
+    @classmethod
+    def _flair_stays_as_trained(cls, recipe: Any) -> Any:
+        """A manifest spells out every key, so one without `centred` is from a release that did not centre."""
+        embeddings = recipe.get("embeddings") if isinstance(recipe, dict) else None
+        for table in embeddings.values() if isinstance(embeddings, dict) else ():
+            if isinstance(table, dict) and table.get("kind") == "flair":
+                table.setdefault("centred", False)
+        return recipe
 
     def scheme(self, name: str | None = None) -> Scheme:
         schemes = {scheme.name: scheme for scheme in self.schemes}

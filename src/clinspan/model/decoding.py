@@ -1,6 +1,6 @@
 """The CRF's best path and marginals, in NumPy. As in training, O stands before and after every sequence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +42,19 @@ class Decoder:
         self._moves = np.exp(self._scores, dtype=np.float64)
 
     def decode(self, emissions: Floats) -> BestPath:
-        """The best path through one note. emissions: [tokens, tags]"""
-        path = BestPath(np.zeros(len(emissions), np.int64), np.ones(len(emissions)), np.ones(len(emissions)))
+        """The best path through one note that has O wherever O leads by far. emissions: [tokens, tags]"""
         doubtful = emissions[:, OUTSIDE] - emissions[:, OUTSIDE + 1 :].max(1) < _CERTAIN
         edges = np.flatnonzero(np.diff(doubtful, prepend=False, append=False))
-        for starts, lengths in self._batches(edges[::2], edges[1::2] - edges[::2]):
+        return self._decode_stretches(emissions, edges[::2], edges[1::2])
+
+    def decode_exactly(self, emissions: Floats, starts: Sequence[int]) -> BestPath:
+        """The best path through each of the sequences that begin at `starts`, the first of them at 0."""
+        edges = np.array([*starts, len(emissions)])
+        return self._decode_stretches(emissions, edges[:-1], edges[1:])
+
+    def _decode_stretches(self, emissions: Floats, firsts: Integers, stops: Integers) -> BestPath:
+        path = BestPath(np.zeros(len(emissions), np.int64), np.ones(len(emissions)), np.ones(len(emissions)))
+        for starts, lengths in self._batches(firsts, stops - firsts):
             mask = np.arange(lengths[0]) < lengths[:, None]  # [batch, tokens]
             at = np.where(mask, starts[:, None] + np.arange(lengths[0]), 0)
             for whole, part in zip(path, self.decode_batch(emissions[at], mask), strict=True):

@@ -28,7 +28,9 @@ class Network(nn.Module):
             if limit is not None and size > limit:
                 raise RecipeError(f"windows.size is {size}, but the embedding '{name}' reads at most {limit}")
         self.stack = dict(embeddings)
-        self.embeddings = nn.ModuleDict(self.stack)
+        self.embeddings = nn.ModuleDict()
+        # Its own `update` refuses the names of its methods, and "forward" is a natural one for a Flair model.
+        self.embeddings._modules.update(self.stack)
         self.stand_ins: dict[str, Callable[[Mapping[str, Tensor], Tensor | None], Tensor]] = {}
         """Called in place of these embeddings' `encode`, while `clinspan.nn.cache.caching` lasts."""
         self.encoder = build_encoder(sum(embedding.width for embedding in embeddings.values()), recipe.encoder)

@@ -14,9 +14,11 @@ from torch.optim import Optimizer
 
 from clinspan.core.atomic import remove, replacing
 from clinspan.core.errors import InputError, refuse_newer
+from clinspan.model.recipe import Recipe
 
 FORMAT = 1
 _TAGGER_RUN = "its recipe or its data"
+_LAST = "last.safetensors"
 
 
 class Checkpoint:
@@ -85,7 +87,7 @@ class Checkpoints:
 
     def __init__(self, folder: Path, fingerprint: str, network: nn.Module) -> None:
         self._folder, self._run, self._network = folder, {_TAGGER_RUN: fingerprint}, network
-        self._last, self._best = folder / "last.safetensors", folder / "best.safetensors"
+        self._last, self._best = folder / _LAST, folder / "best.safetensors"
 
     def resume(self, optimizer: Optimizer) -> Progress:
         """Put the network and optimizer in their saved state, if there is one."""
@@ -102,6 +104,22 @@ class Checkpoints:
 
     def remove(self) -> None:
         remove(self._folder)
+
+
+def as_begun(recipe: Recipe, folder: Path) -> Recipe:
+    """The recipe for going on with the run in `folder`. A Flair that the first release began stays uncentred."""
+    try:
+        with safe_open(folder / _LAST, "pt") as file:
+            saved = set(file.keys())
+    except (OSError, SafetensorError):  # no run, or damage that loading it reports
+        return recipe
+    embeddings = dict(recipe.embeddings)
+    for name, own in recipe.embeddings.items():
+        if own.kind == "flair" and own.centred and f"embeddings.{name}.scale" not in saved:
+            if own.untrained:  # its weights are in no file, and the seed now draws others
+                raise InputError(f"{folder} holds a run without this untrained Flair: delete it to start again")
+            embeddings[name] = own.model_copy(update={"centred": False})
+    return recipe.model_copy(update={"embeddings": embeddings})
 
 
 def _learned(model: nn.Module) -> dict[str, Tensor]:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -19,7 +20,7 @@ from clinspan.model.recipe import Recipe
 from clinspan.nn.cache import caching
 from clinspan.nn.network import Network
 from clinspan.text.tokens import tokenize
-from clinspan.training.checkpoint import Checkpoints
+from clinspan.training.checkpoint import Checkpoints, as_begun
 from clinspan.training.corpora import prepare_corpus
 from clinspan.training.finetune import extend
 from clinspan.training.finishing import dev_scores, finish
@@ -57,6 +58,8 @@ def train(
     """
     output = output.resolve()
     _check_output(output, base or start)
+    partial = output.with_name(f"{output.name}.partial")
+    asked, recipe = recipe, as_begun(recipe, partial)
     device = _device(recipe.training.device)
     corpora = [prepare_corpus(name, own.train, own.dev, recipe, monitor.say) for name, own in data.items()]
     check_attributes(recipe, [corpus.scheme for corpus in corpora])
@@ -80,8 +83,7 @@ def train(
         scores = dev_scores(network, features, manifest, corpora)
         return {f"{name} {measure}": value for name, own in scores.items() for measure, value in own.items()}
 
-    partial = output.with_name(f"{output.name}.partial")
-    checkpoints = Checkpoints(partial, _fingerprint(recipe, corpora, base or start), network.to(device))
+    checkpoints = Checkpoints(partial, _fingerprint(asked, corpora, base or start), network.to(device))
     resumed = any(partial.glob("*.safetensors"))
     with monitor, caching(network, recipe, cache or partial) as cached:
         started = time.process_time()
@@ -150,7 +152,8 @@ def _census(corpus: Corpus, splits: Splits) -> dict[str, object]:
 
 def _fingerprint(recipe: Recipe, corpora: Sequence[Corpus], base: Bundle | None) -> str:
     """Of all that decides a run's course. Defaults are left out, so that a later release's new keys change nothing."""
-    settings = recipe.model_dump(mode="json", exclude_defaults=True, exclude={"training": {"device"}, "export": True})
+    unlearned: dict[str, Any] = {"training": {"device"}, "decoding": True, "export": True}
+    settings = recipe.model_dump(mode="json", exclude_defaults=True, exclude=unlearned)
     digest = hashlib.sha256(json.dumps([settings, base and base.fingerprint], sort_keys=True).encode())
     for corpus in corpora:
         for document in (*corpus.train, *corpus.dev):

@@ -59,8 +59,19 @@ class FlairConfig(Table):
     """A folder from `clinspan pretrain flair`, which holds both directions, or a published `.pt` file of one."""
     untrained: bool = False
     """Draw the weights at random: the control that shows what pretraining adds."""
+    centred: bool = True
+    """Take the states' mean away, and learn their scale."""
+
+
+class CharacterLstmConfig(Table):
+    kind: Literal["character_lstm"] = "character_lstm"
+    dimension: PositiveInt = 30
+    """The size of a character's vector."""
+    hidden: PositiveInt = 200
+    """Units in each direction."""
 
 
 EmbeddingConfig = Annotated[
-    TransformerConfig | VectorsConfig | CharactersConfig | ElmoConfig | FlairConfig, Field(discriminator="kind")
+    TransformerConfig | VectorsConfig | CharactersConfig | CharacterLstmConfig | ElmoConfig | FlairConfig,
+    Field(discriminator="kind"),
 ]

@@ -151,6 +151,8 @@ class Recipe(Table):
     training: TrainingConfig = Field(default_factory=TrainingConfig)
     augment: AugmentConfig = Field(default_factory=AugmentConfig)
     schemes: dict[str, Conventions] = {}
+    decoding: Literal["cut", "exact"] = "cut"
+    """`cut` takes O for certain where it leads by far, which is faster. `exact` finds the CRF's best path."""
     export: Literal["int8", "float", "torch"] = "float"
     """The ONNX weights to write. A network that ONNX cannot express is always saved for torch."""
 

@@ -6,6 +6,9 @@ from clinspan.model.features.flair import FlairOptions
 
 State = tuple[Tensor, Tensor]
 
+# As in the flair package. torch's own rows, drawn from the unit normal, are 17 times as long.
+_TABLE_RANGE = 0.1
+
 
 class CharacterLSTM(nn.Module):
     """The parts bear the names that they have in Flair's files."""
@@ -13,6 +16,7 @@ class CharacterLSTM(nn.Module):
     def __init__(self, options: FlairOptions, dropout: float) -> None:
         super().__init__()
         self.encoder = nn.Embedding(options.characters, options.dimension)
+        nn.init.uniform_(self.encoder.weight, -_TABLE_RANGE, _TABLE_RANGE)
         self.rnn = nn.LSTM(options.dimension, options.hidden, options.layers, batch_first=True)
         self.proj = nn.Linear(options.hidden, options.projection) if options.projection else nn.Identity()
         self.dropout = nn.Dropout(dropout)

@@ -1,0 +1,5 @@
+"""A character BiLSTM reads a window as Flair does."""
+
+from clinspan.model.features.flair import load
+
+__all__ = ["load"]
