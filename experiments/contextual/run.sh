@@ -1,32 +1,35 @@
 #!/usr/bin/env bash
-# Prepare the text, pretrain four language models and run a plan. After an interruption the same command resumes.
-# Usage: experiments/contextual/run.sh {reduced|full} DATA WORK
+# Prepare the text, pretrain four language models and run full.toml into results/.
+# After an interruption the same command resumes.
+# Usage: experiments/contextual/run.sh DATA WORK
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
-plan=$1
-data=$(realpath "$2")
-mkdir -p "$3"
-cd "$3"
+data=$(realpath "${1:?name the folder of corpora}")
+mkdir -p "${2:?name a working folder}" "$here/results/pretraining"
+cd "$2"
 
-if [[ $plan == reduced ]]; then
-  text=(--vector-words 2000000)
-  flair=(--tokens 500000 --set hidden=128 --set dimension=32 --set learning_rate=0.01)
-  elmo=(--tokens 500000 --set hidden=128 --set projection=64 --set letters=16 --set highways=0
-    --set 'filters=[[2,16],[3,48],[4,64]]' --set batch=32 --set learning_rate=0.006)
-else
-  text=()
-  flair=(--tokens 3000000)
-  elmo=(--tokens 4000000 --set dropout=0.1)
-fi
+# The limits are in tokens, so that a model is the same on a slow machine and a finished one is not trained on.
+declare -A tokens=([flair]=3000000 [elmo]=4000000)
 
-[[ -e text.json ]] || python "$here/prepare.py" "$data" . "${text[@]}"
-for domain in case-reports pmc-trials; do
-  clinspan pretrain flair "$domain.jsonl" -o "flair-$domain" "${flair[@]}"
-  clinspan pretrain elmo "$domain.jsonl" -o "elmo-$domain" "${elmo[@]}"
+pretrain() {
+  python -m clinspan pretrain "$1" "$2.jsonl" -o "$1-$2" --tokens "${tokens[$1]}" --set dropout=0.1
+  cp "$1-$2/report.json" "$here/results/pretraining/$1-$2.json"
+}
+
+experiment() {
+  python -m clinspan experiment "$here/full.toml" --data "$data" -o "$here/results" "$@"
+}
+
+[[ -e text.json ]] || python "$here/../prepare.py" "$data" .
+cp text.json "$here/results/pretraining"
+experiment --only '*/vectors'
+for kind in flair elmo; do
+  pretrain "$kind" case-reports
+  experiment --only "*/$kind" --only "*/$kind-untrained"
 done
-clinspan experiment "$here/$plan.toml" --data "$data" -o results
-mkdir -p results/pretraining
-cp text.json results/pretraining
-for model in {flair,elmo}-{case-reports,pmc-trials}; do
-  cp "$model/report.json" "results/pretraining/$model.json"
+experiment --only '*/character-cnn' --only '*/multi-task'
+for kind in flair elmo; do
+  pretrain "$kind" pmc-trials
+  experiment --only "*/$kind-trials"
 done
+experiment

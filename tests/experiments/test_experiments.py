@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,10 @@ from clinspan.experiments import runner
 from clinspan.experiments.negex import NegEx
 from clinspan.experiments.plan import load_plan
 from clinspan.experiments.results import Results
+from clinspan.model.bundle import Bundle
 from clinspan.training.monitor import Monitor
 
-PLANS = Path(__file__).parents[2] / "experiments" / "near"
+PLANS = Path(__file__).parents[2] / "experiments"
 PLAN = """
 seeds = [0, 1]
 set = { epochs = 2, export = "torch", encoder.hidden = 8, transformer = "TRANSFORMER" }
@@ -66,6 +68,7 @@ def test_a_plan_is_run_stored_tabulated_and_not_run_again(experiment, cli, tmp_p
     assert small[headings.index("entities: Span F1")].startswith(f"{mean:.1f} \u00b1 ")
     assert negex[headings.index("Given spans: F1")] == "100.0 (100.0-100.0)"
     assert [row[:2] for row in rest[2:4]] == [["problem", "24"], ["medication", "16"]]
+    assert rest[2][2].endswith(")")  # a label's F1 has its interval
 
     tables = (folder / "tables.md").read_text()
     monkeypatch.delattr(runner, "train")
@@ -81,7 +84,8 @@ def test_a_plan_is_run_stored_tabulated_and_not_run_again(experiment, cli, tmp_p
 def test_an_interrupted_plan_resumes_to_the_same_scores(experiment, tmp_path, monkeypatch):
     plan = PLAN.replace("[0, 1]", "[0]")
     experiment("--only", "*/small", plan=plan, output="whole")
-    assert "negex (not run)" in (tmp_path / "whole/tables.md").read_text()
+    tables = (tmp_path / "whole/tables.md").read_text()
+    assert ("negex" in tables, "1 of the plan's 2 runs" in tables) == (False, True)
 
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
@@ -112,6 +116,8 @@ def test_a_row_may_be_an_existing_model(experiment, tmp_path):
         ("[0, 1]", "[0, 1", "not TOML"),
         ('"cost"', '"costs"', "did you mean 'cost'?"),
         ("attribute:polarity", "attribute:polarty", "no attribute 'polarty'; did you mean 'polarity'?"),
+        ('baseline = "negex"', 'like = "small"\nalongside = ["tyo"]', "did you mean 'toy'?"),
+        ('baseline = "negex"', 'baseline = "negex"\nalongside = ["toy"]', "'alongside' needs a 'recipe'"),
         ("max_dev = 3", 'negation = "polarity=NEG"', "'polarity' has no value 'NEG'"),
         ('title = "All"', 'title = "All"\nsystems = ["smal"]', "did you mean 'small'?"),
         ('baseline = "negex"', 'like = "smal"', "did you mean 'small'?"),
@@ -181,14 +187,15 @@ def test_the_one_command_for_i2b2(cli, tmp_path, tiny_transformer):
     small = [f"--set={own}" for own in ("epochs=1", "encoder.hidden=4", f"transformer={tiny_transformer}")]
     # Each corpus and each kind of system, though not each pair of them.
     runs = "*/n-crf", "*/negex", "2010/conditional-softmax", "2012-modality-negation/*-tf", "2012/weight-50"
-    small += [f"--only={pattern}" for pattern in runs]
-    result = cli("experiment", PLANS / "i2b2.toml", "--data", tmp_path / "i2b2", "-o", tmp_path / "out", *small)
+    small += [f"--only={pattern}" for pattern in (*runs, "2012/crf-smax-tf")]
+    result = cli("experiment", PLANS / "near/i2b2.toml", "--data", tmp_path / "i2b2", "-o", tmp_path / "out", *small)
     assert result.status == 0, result.err
     tables = (tmp_path / "out/tables.md").read_text()
-    assert "n-CRF (not run)" not in tables
-    assert "NegEx (not run)" not in tables
+    assert (tables.count("| BiLSTM n-CRF |"), tables.count("| NegEx |")) == (14, 2)
     assert all(f"## Table {number}." in tables for number in range(3, 10))
     assert "polarity, macro F1" in (tmp_path / "out/loss-weights-2012.svg").read_text()
+    assert [path.name for path in tmp_path.glob("out/*.svg")] == ["loss-weights-2012.svg"]
+    assert tables.count(".svg") == 1
     for corpus, documents, values in (
         ("2010", 2, {"polarity=absent", "polarity=possible", "polarity=present"}),
         ("2010-negation", 2, {"polarity=absent", "polarity=present"}),
@@ -200,10 +207,74 @@ def test_the_one_command_for_i2b2(cli, tmp_path, tiny_transformer):
         assert stored["scores"]["entities"]["gold"] == 3
 
 
-def test_the_published_tables_follow_from_the_stored_results(cli, tmp_path):
-    plan, stored = load_plan(PLANS / "reduced.toml"), Results(PLANS / "results")
+def write_other_corpora(folder):
+    """Invented stand-ins for MACCROBAT and NCBI-disease."""
+    (folder / "ncbi-disease/pubtator").mkdir(parents=True)
+    for split, name, drug in (("train", "train", "iron"), ("dev", "develop", "zinc"), ("test", "test", "gold")):
+        (folder / "maccrobat" / split).mkdir(parents=True)
+        (folder / f"maccrobat/{split}/1.txt").write_text(f"A cough on {drug}.")
+        (folder / f"maccrobat/{split}/1.ann").write_text("T1\tSign_symptom 2 7\tcough\n")
+        abstract = f"1|t|Asthma and {drug}.\n1|a|A study.\n1\t0\t6\tAsthma\tSpecificDisease\tD001249\n"
+        (folder / f"ncbi-disease/pubtator/NCBI{name}set_corpus.txt").write_text(abstract)
+
+
+def test_the_one_command_for_the_published_embeddings(cli, tmp_path, tiny_transformer, write_flair, published_elmo):
+    data = tmp_path / "data"
+    write_i2b2(data)
+    write_other_corpora(data)
+    for way in ("forward", "backward"):
+        shutil.copy(write_flair({"is_forward_lm": way == "forward"})[0].path, data / f"news-{way}-0.4.1.pt")
+    for name, ending in (("2x2048_256_2048cnn_1x", ""), ("2x4096_512_2048cnn_2x", "_PubMed_only")):
+        shutil.copy(tmp_path / "tiny_weights.hdf5", data / f"elmo_{name}highway_weights{ending}.hdf5")
+        shutil.copy(tmp_path / "tiny_options.json", data / f"elmo_{name}highway_options.json")
+    text = write_jsonl(tmp_path / "text.jsonl", toy_notes())
+    for kind in ("flair", "elmo"):
+        assert cli("pretrain", kind, text, "-o", data / f"c-{kind}", "--tokens=1", "--set=hidden=4").status == 0
+    small = [f"--set={own}" for own in ("epochs=1", "encoder.hidden=4", f"transformer={tiny_transformer}")]
+    small += [f"--only={pattern}" for pattern in ("i2b2/*", "maccrobat/glove-c-elmo", "ncbi/glove")]
+    plan, output = PLANS / "contextual/i2b2.toml", tmp_path / "out"
+    result = cli("experiment", plan, "--data", data, "-o", output, *small, "--keep-models")
+    assert result.status == 0, result.err
+    table = rows(output / "tables.md")
+    assert [row[0] for row in table if row[1] == "i2b2 2010"] == [own.title for own in load_plan(plan).systems.values()]
+    assert ["Sign_symptom", "1"] in [row[:2] for row in table]
+    stored = json.loads((output / "i2b2/multi-task.0.json").read_text())
+    assert (list(stored["alongside"]), stored["scores"]["entities"]["gold"]) == (["maccrobat", "ncbi"], 3)
+    assert str(tmp_path) not in "".join(path.read_text() for path in output.glob("*/*.json"))
+    schemes = Bundle.open(output / "i2b2/multi-task.0.model").manifest.schemes
+    assert [scheme.labels for scheme in schemes] == [("problem",), ("Sign_symptom",), ("Disease",)]
+
+
+@pytest.mark.parametrize(
+    ("other", "words"),
+    [
+        ('train = "toy.jsonl"', "give each a 'scheme' of its own"),
+        ('scheme = "other"', "'other' has no 'train' data"),
+        ('scheme = "other"\ntrain = "toy.jsonl"', "'other' trains on 24 of the test documents"),
+    ],
+)
+def test_a_corpus_that_cannot_be_learned_alongside_is_refused(experiment, other, words):
+    plan = PLAN.replace("[systems.negex]", 'alongside = ["other"]\n[systems.negex]')
+    result = experiment("--only=toy/small", plan=f'{plan}[corpora.other]\ntest = "toy.jsonl"\n{other}')
+    assert (result.status, words in result.err) == (2, True), result.err
+
+
+def test_a_plan_of_the_first_release_may_extend_another(tmp_path):
+    (tmp_path / "full.toml").write_text(PLAN)
+    (tmp_path / "less.toml").write_text('format = 1\nextends = "full.toml"\n[corpora.toy]\nmax_train = 5')
+    corpus = load_plan(tmp_path / "less.toml").corpora["toy"]
+    assert (corpus.max_train, corpus.max_dev) == (5, 3)
+
+
+@pytest.mark.parametrize("paper", ["near", "contextual"])
+def test_the_published_results_are_those_of_the_plan(cli, tmp_path, paper):
+    path, stored = PLANS / paper / "full.toml", Results(PLANS / paper / "results")
+    plan = load_plan(path)
+    assert not any(corpus.max_train or corpus.max_dev for corpus in plan.corpora.values())
+    assert set(stored.folder.glob("*/*.[0-9].json")) <= set(map(stored.path, plan.runs()))
     for run in plan.runs():
         if result := stored.read(run):
             Results(tmp_path).write(run, result)
-    assert cli("experiment", PLANS / "reduced.toml", "-o", tmp_path).status == 0
-    assert (tmp_path / "tables.md").read_text() == (PLANS / "results/tables.md").read_text()
+    if any(tmp_path.iterdir()):
+        assert cli("experiment", path, "-o", tmp_path).status == 0
+    assert [own.read_text() for own in tmp_path.glob("*.md")] == [own.read_text() for own in stored.folder.glob("*.md")]

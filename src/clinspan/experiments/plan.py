@@ -50,14 +50,17 @@ class SystemPlan(Table):
     baseline: Literal["negex"] | None = None
     corpora: list[str] | None = None
     """The only corpora to run it on."""
+    alongside: list[str] = []
+    """Corpora that it learns at the same time, each with heads of its own."""
     set: Overrides = {}
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
         if sum(kind is not None for kind in (self.recipe, self.model, self.baseline)) != 1:
             raise ValueError("give just one of 'recipe', 'model' and 'baseline'")
-        if self.set and self.recipe is None:
-            raise ValueError("'set' needs a 'recipe'")
+        for key in ("set", "alongside"):
+            if getattr(self, key) and self.recipe is None:
+                raise ValueError(f"'{key}' needs a 'recipe'")
         return self
 
 
@@ -111,8 +114,16 @@ class Plan(Table):
             _require("corpus", [plot.corpus], self.corpora)
             _require("system", plot.systems, self.systems)
         for system in self.systems.values():
-            _require("corpus", system.corpora or (), self.corpora)
+            _require("corpus", [*(system.corpora or ()), *system.alongside], self.corpora)
+        for run in self.runs():
+            names = [run.corpus, *self.alongside(run)]
+            if len({self.corpora[name].scheme for name in names}) < len(names):
+                raise ValueError(f"{run.system} learns {', '.join(names)} together: give each a 'scheme' of its own")
         return self
+
+    def alongside(self, run: Run) -> list[str]:
+        """The other corpora that a run learns."""
+        return [name for name in self.systems[run.system].alongside if name != run.corpus]
 
     def rows(self, table: TablePlan) -> Iterator[tuple[str, str]]:
         """The corpus and system of each row."""
@@ -159,7 +170,7 @@ def dotted(overrides: Overrides) -> Overrides:
 
 
 def _read(path: Path, extending: tuple[Path, ...]) -> dict[str, Any]:
-    """A file's tables, over those of the plan that it `extends`."""
+    """A file's tables. A plan of the first release may lay them over those of another, which it `extends`."""
     if path.resolve() in extending:
         raise InputError(f"{path}: the plan extends itself")
     try:

@@ -16,11 +16,13 @@ _STYLE: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "clinspan", "t
 
 def write_plot(plan: Plan, plot: PlotPlan, results: Results) -> None:
     """Each line has its 95% interval as a band."""
+    rows = [(plot.systems[name], own) for name, own in results.of_plot(plan, plot).items()]
+    if not rows:
+        return
     lines: dict[str, tuple[str, ...]] = {"entities, span F1": ("scores", "entities")}
     for name in plot.attributes:
         path = attribute_path(plan, plot.corpus, name)
         lines |= {f"{name}, span F1": (*path, "span"), f"{name}, macro F1 without BILOU": (*path, "plain")}
-    rows = [(plot.systems[name], results.of_row(plan, plot.corpus, name)) for name in plot.systems]
     with matplotlib.rc_context(_STYLE), replacing(results.folder / f"{plot.name}.svg") as draft:
         figure = Figure(figsize=(6.4, 4), layout="constrained")
         axes = figure.subplots()

@@ -6,7 +6,7 @@ from typing import Any
 
 from clinspan.core.atomic import replacing
 from clinspan.core.errors import InputError, refuse_newer
-from clinspan.experiments.plan import Plan, Run
+from clinspan.experiments.plan import Plan, PlotPlan, Run
 
 FORMAT = 1
 
@@ -34,6 +34,11 @@ class Results:
     def of_row(self, plan: Plan, corpus: str, system: str) -> list[Result]:
         """One for each seed that has finished."""
         return [result for run in plan.repeats(corpus, system) if (result := self.read(run))]
+
+    def of_plot(self, plan: Plan, plot: PlotPlan) -> dict[str, list[Result]]:
+        """Those of each system that has any, or nothing while one point is all there is of a line."""
+        rows = {name: own for name in plot.systems if (own := self.of_row(plan, plot.corpus, name))}
+        return rows if len(rows) >= min(2, len(plot.systems)) else {}
 
     def write(self, run: Run, result: Result) -> None:
         with replacing(self.path(run)) as draft:

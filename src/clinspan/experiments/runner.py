@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -29,6 +29,7 @@ from clinspan.training.run import Splits, check_attributes, train
 class _Job:
     run: Run
     dataset: Dataset
+    alongside: list[Dataset]
     system: Recipe | Bundle | None
     """None is NegEx."""
     settings: dict[str, Any]
@@ -55,9 +56,9 @@ class Runner:
     def do(self, runs: Sequence[Run]) -> None:
         """Every run is checked before the first starts, so that a slip does not end a plan after hours."""
         folder = DataFolder(self.data, self._say)
-        names = dict.fromkeys(run.corpus for run in runs)
+        names = dict.fromkeys(name for run in runs for name in (run.corpus, *self.plan.alongside(run)))
         datasets = {name: folder.dataset(name, self.plan.corpora[name]) for name in names}
-        jobs = [self._job(run, datasets[run.corpus]) for run in runs]
+        jobs = [self._job(run, datasets) for run in runs]
         jobs = [job for job in jobs if not self._is_finished(job)]
         self._check_dependencies(jobs)
         self._say(f"{len(runs)} runs, of which {len(runs) - len(jobs)} are finished")
@@ -70,14 +71,18 @@ class Runner:
         elif self._work.exists():
             self._say(f"{self._work} is kept for the plan's other runs; it derives from the notes")
 
-    def _job(self, run: Run, dataset: Dataset) -> _Job:
-        row = self.plan.systems[run.system]
-        settings = {"data": dataset.census(), "conventions": dataset.conventions.model_dump(exclude_defaults=True)}
+    def _job(self, run: Run, datasets: Mapping[str, Dataset]) -> _Job:
+        row, dataset = self.plan.systems[run.system], datasets[run.corpus]
+        alongside = {name: datasets[name] for name in self.plan.alongside(run)}
+        settings = _data_settings(dataset)
+        if alongside:
+            settings["alongside"] = {name: _data_settings(own) for name, own in alongside.items()}
         system: Recipe | Bundle | None = None
         try:
             self._check_attributes(run, dataset)
             if row.recipe is not None:
-                system = self._recipe(row.recipe, run, dataset)
+                _check_alongside(dataset, alongside)
+                system = self._recipe(row.recipe, run, dataset, alongside.values())
                 tables = system.model_dump(mode="json", exclude_defaults=True, exclude={"schemes"})
                 settings["recipe"] = _without_folders(tables)
             elif row.model is not None:
@@ -87,18 +92,17 @@ class Runner:
                 settings["baseline"] = {"name": row.baseline, "negation": dataset.plan.negation}
         except ClinspanError as error:
             raise type(error)(f"{run}: {error}") from None
-        return _Job(run, dataset, system, settings)
+        return _Job(run, dataset, [*alongside.values()], system, settings)
 
-    def _recipe(self, name: str, run: Run, dataset: Dataset) -> Recipe:
+    def _recipe(self, name: str, run: Run, dataset: Dataset, alongside: Iterable[Dataset]) -> Recipe:
         if not dataset.train:
             raise InputError("the corpus has no 'train' data")
         untagged = {f"attributes.each.{attribute}.tag_default": False for attribute in dataset.plan.unusual_only}
         layers = self.plan.set, untagged, dataset.plan.set, self.plan.systems[run.system].set
         overrides = [*self._overrides(layers), *self.overrides, f"training.seed={run.seed}"]
         source = self.home / name if (self.home / name).is_file() else name
-        recipe = load_recipe(source, overrides).model_copy(
-            update={"schemes": {dataset.plan.scheme: dataset.conventions}}
-        )
+        schemes = {own.plan.scheme: own.conventions for own in (dataset, *alongside)}
+        recipe = load_recipe(source, overrides).model_copy(update={"schemes": schemes})
         check_attributes(recipe, [dataset.scheme])
         return recipe
 
@@ -131,7 +135,7 @@ class Runner:
             with needs_extra("experiments", "the NegEx baseline"):
                 import_module("clinspan.experiments.negex")
         embeddings = [own for job in jobs if isinstance(job.system, Recipe) for own in job.system.embeddings.values()]
-        for path in {getattr(own, "path", None) for own in embeddings}:
+        for path in {getattr(own, key, None) for own in embeddings for key in ("path", "options")}:
             if path and not Path(path).expanduser().exists():
                 raise InputError(f"{path}: no such file or folder, which a recipe names for an embedding")
         for config in {own.name: own for own in embeddings if own.kind == "transformer"}.values():
@@ -139,7 +143,8 @@ class Runner:
 
     def _is_finished(self, job: _Job) -> bool:
         stored = self.results.read(job.run)
-        if stored and (changed := [key for key, value in job.settings.items() if stored.get(key) != value]):
+        settings = {"alongside": None} | job.settings
+        if stored and (changed := [key for key, value in settings.items() if stored.get(key) != value]):
             raise InputError(
                 f"{self.results.path(job.run)} is the result of other settings ({', '.join(changed)}): "
                 "delete it to repeat the run, or name another output folder"
@@ -156,8 +161,11 @@ class Runner:
             result |= measure_negex(dataset, self.plan.speed_words)
         else:
             if isinstance(job.system, Recipe) and not (model / MANIFEST).exists():
-                splits = Splits(dataset.train, dataset.dev, [Path(path).name for path in dataset.plan.train])
-                train(job.system, {dataset.plan.scheme: splits}, model, Monitor(self.console), cache=cache)
+                data = {
+                    own.plan.scheme: Splits(own.train, own.dev, [Path(path).name for path in own.plan.train])
+                    for own in (dataset, *job.alongside)
+                }
+                train(job.system, data, model, Monitor(self.console), cache=cache)
             bundle = job.system if isinstance(job.system, Bundle) else Bundle.open(model)
             scheme = bundle.manifest.scheme(_scheme_name(bundle, dataset))
             if bundle is not job.system:
@@ -171,6 +179,20 @@ class Runner:
 
     def _say(self, message: str) -> None:
         self.console.print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def _data_settings(dataset: Dataset) -> dict[str, Any]:
+    return {"data": dataset.census(), "conventions": dataset.conventions.model_dump(exclude_defaults=True)}
+
+
+def _check_alongside(dataset: Dataset, alongside: Mapping[str, Dataset]) -> None:
+    """Corpora are split each by itself, so one may train on what another tests."""
+    scored = {document.text for document in dataset.test}
+    for name, other in alongside.items():
+        if not other.train:
+            raise InputError(f"alongside: the corpus '{name}' has no 'train' data")
+        if shared := [document.id for document in other.train if document.text in scored]:
+            raise InputError(f"alongside: '{name}' trains on {len(shared)} of the test documents, such as {shared[0]}")
 
 
 def _scheme_name(bundle: Bundle, dataset: Dataset) -> str:

@@ -22,12 +22,18 @@ Cells = dict[str, str]
 
 
 def write_tables(plan: Plan, results: Results) -> None:
+    """A row, column, table or plot without a result is left out."""
+    runs = plan.runs()
+    finished = [result for run in runs if (result := results.read(run))]
     parts = [f"# {plan.title}", plan.note.strip(), _LEGEND]
+    if len(finished) < len(runs):
+        parts.append(f"Finished, and shown here: {len(finished)} of the plan's {len(runs)} runs.")
     for table in plan.tables:
-        parts += [f"## {table.title}", *_tables(plan, table, results)]
+        if written := list(filter(None, _tables(plan, table, results))):
+            parts += [f"## {table.title}", *written]
     for plot in plan.plots:
-        parts += [f"## {plot.title}", f"![{plot.title}]({plot.name}.svg)"]
-    finished = [result for run in plan.runs() if (result := results.read(run))]
+        if results.of_plot(plan, plot):
+            parts += [f"## {plot.title}", f"![{plot.title}]({plot.name}.svg)"]
     if finished:
         processors = ", ".join(sorted(set(find(finished, "processor"))))
         parts += ["## Data and hardware", _markdown(_sizes(finished)), f"Processor: {processors}."]
@@ -36,19 +42,21 @@ def write_tables(plan: Plan, results: Results) -> None:
 
 
 def _tables(plan: Plan, table: TablePlan, results: Results) -> Iterable[str]:
-    rows = {row: results.of_row(plan, *row) for row in plan.rows(table)}
-    corpora = dict.fromkeys(corpus for corpus, _ in rows)
+    rows = {row: own for row in plan.rows(table) if (own := results.of_row(plan, *row))}
+    corpora = dict.fromkeys(corpus for corpus, _ in plan.rows(table))
     if columns := [column for column in table.columns if column != "labels"]:
         lines = []
         for (corpus, system), own in rows.items():
-            cells = {"System": _system_title(plan, corpus, system, own)}
+            names = {"System": _system_title(plan, corpus, system, own)}
             if len(corpora) > 1:
-                cells["Corpus"] = plan.corpora[corpus].title or corpus
+                names["Corpus"] = plan.corpora[corpus].title or corpus
+            cells: Cells = {}
             for column in columns:
                 # Two sets of columns with an F1 each must differ in their headings.
                 several = sum(name == "entities" or ":" in name for name in columns) > 1
                 cells |= _cells(plan, corpus, column, own, f"{column.rpartition(':')[2]}: " * several)
-            lines.append(cells)
+            if set(cells.values()) != {_NOTHING}:
+                lines.append(names | cells)
         yield _markdown(lines)
     for corpus in corpora if "labels" in table.columns else ():
         systems = {_system_title(plan, *row, own): own for row, own in rows.items() if row[0] == corpus}
@@ -57,8 +65,6 @@ def _tables(plan: Plan, table: TablePlan, results: Results) -> Iterable[str]:
 
 def _system_title(plan: Plan, corpus: str, system: str, results: Sequence[Result]) -> str:
     title, planned = plan.systems[system].title or system, len(plan.repeats(corpus, system))
-    if not results:
-        return f"{title} (not run)"
     return title if len(results) == planned else f"{title} ({len(results)} of {planned} seeds)"
 
 
@@ -79,6 +85,7 @@ def _cells(plan: Plan, corpus: str, column: str, results: list[Result], prefix: 
     cells = {"Accuracy": _mean(bilou, "accuracy"), "P": _mean(spans, "precision"), "R": _mean(spans, "recall")}
     cells["Span F1"] = _f1(spans)
     if column != "entities":
+        cells["Span F1, no BILOU"] = _f1(find(sequences, "unbroken"))
         cells |= {"Macro P": _mean(bilou, "precision"), "Macro R": _mean(bilou, "recall"), "Macro F1": _f1(bilou)}
         cells["Macro F1, no BILOU"] = _f1(find(sequences, "plain"))
     return {prefix + heading: cell for heading, cell in cells.items()}
@@ -100,7 +107,7 @@ def _by_label(title: str, systems: dict[str, list[Result]]) -> list[Cells]:
     gold = {label: own["exact"]["gold"] for each in labels.values() for one in each for label, own in one.items()}
     return [
         {title: label, "Gold spans": f"{gold[label]:,}"}
-        | {name: _mean(find(each, label, "exact"), "f1") for name, each in labels.items() if each}
+        | {name: _f1(find(each, label, "exact")) for name, each in labels.items() if each}
         for label in sorted(gold, key=lambda label: (-gold[label], label))
     ]
 
@@ -133,8 +140,9 @@ def _f1(scores: list[Any]) -> str:
 
 def _markdown(rows: Sequence[Cells]) -> str:
     if not rows:
-        return "No results yet."
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+        return ""
+    headings = [heading for heading in rows[0] if any(row[heading] != _NOTHING for row in rows)]
+    lines = [headings, ["---"] * len(headings), *([row[heading] for heading in headings] for row in rows)]
     return "\n".join("| " + " | ".join(map(_escape, line)) + " |" for line in lines)
 
 

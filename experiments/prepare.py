@@ -1,6 +1,6 @@
 """Write the pretraining text of the two domains, equal in words, and word vectors that stand in for GloVe.
 
-A document that shares a run of ten words with dev or test text of MACCROBAT or NCBI-disease is left out.
+A document that shares a run of ten words with dev or test text of any corpus that the plans score is left out.
 """
 
 import argparse
@@ -15,7 +15,14 @@ from clinspan.io.reading import read_documents
 from clinspan.model.features.vectors import spellings
 from clinspan.text.tokens import BREAKS, tokenize
 
-HELD_OUT = ("maccrobat/dev", "maccrobat/test", "ncbi-disease/pubtator/*dev*", "ncbi-disease/pubtator/*test*")
+HELD_OUT = (
+    "maccrobat/dev",
+    "maccrobat/test",
+    "ncbi-disease/pubtator/*dev*",
+    "ncbi-disease/pubtator/*test*",
+    "notes/dev.jsonl",
+    "notes/test.jsonl",
+)
 RUN = 10
 
 
@@ -42,7 +49,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of corpora")
     parser.add_argument("output", type=Path)
-    parser.add_argument("--vector-words", type=int, help="the most words of each source for the vectors")
     arguments = parser.parse_args()
     data, output = arguments.data, arguments.output
     output.mkdir(parents=True, exist_ok=True)
@@ -60,9 +66,7 @@ def main() -> None:
     # GloVe has seen no case reports to speak of, so neither do its stand-ins.
     with (output / "vector-text.tok").open("w", encoding="utf-8") as file:
         for name in ("medquad", "pmc-trials"):
-            texts, census[f"vectors: {name}"] = unseen_texts(
-                data / f"text/{name}.jsonl.gz", held_out, arguments.vector_words
-            )
+            texts, census[f"vectors: {name}"] = unseen_texts(data / f"text/{name}.jsonl.gz", held_out, None)
             for text in texts:
                 print(*(spellings(word)[-1] for word in tokenize(text).words if word not in BREAKS), file=file)
     model = Word2Vec(corpus_file=file.name, vector_size=100, min_count=3, sample=1e-4, sg=1, epochs=3, workers=1)
