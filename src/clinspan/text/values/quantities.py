@@ -24,7 +24,7 @@ _LEAD_IN = re.compile(
 
 _RANGE = re.compile(rf"([-+]?{NUMBER}) ?([^\d ]*?) ?(?:-|\bto\b|\bor\b|\band\b) ?([-+]?{NUMBER})(?!/?\d)(.*)", re.I)
 _SINGLE = re.compile(rf"([-+]?{NUMBER})(?![\d,.:]?\d)[ -]?(.*)")
-_ASIDE = re.compile(r"\(s\)| ?\([^()]*\)?$")
+_ASIDE = re.compile(r"\(s\)| ?\([^()]*\)?$| (?:on|at|@) .*", re.I)
 _CODE = re.compile(r"[A-GIJKN-Za-ln-z]|,[XY]+.*")
 _TEMPERATURES: dict[str | None, tuple[int, int]] = {"Cel": (20, 46), "[degF]": (68, 115)}
 """Outside these a lone C or F is no temperature, but perhaps a capsule or a catheter's size."""
@@ -132,15 +132,15 @@ def read_result(text: str, before: str = "", after: str = "") -> Value | None:
         return None
     unit, ending = result.unit, text.lstrip("0123456789.,<>-+ ")
     # A lone H or L flags a high or low value, and a temperature's degrees do not say on which scale.
-    if ending == "H" or (ending == "L" and not _VOLUME.search(before)) or (unit == "deg" and _is_fever(before)):
+    if ending == "H" or (ending == "L" and not _VOLUME.search(before)) or (unit == "deg" and _is_body_heat(result)):
         unit = None
     if unit is None and ending in ("", "H", "L") and (column := _UNIT_COLUMN.match(after)):
         unit = read_unit(in_digits(column[1]))[0]
     return replace(result, unit=unit).value(comparator)
 
 
-def _is_fever(before: str) -> bool:
-    return bool(re.search(r"(?i)\b(?:t|tm|tc|tmax|temp\w*|fevers?|febrile)\b[^\n,;]*$", before))
+def _is_body_heat(degrees: _Quantity) -> bool:
+    return 34 < degrees.numbers[0] < 43 or 93 < degrees.numbers[0] < 109
 
 
 def _opening(text: str) -> tuple[str | None, str]:

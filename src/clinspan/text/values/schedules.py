@@ -3,7 +3,7 @@
 import re
 
 from clinspan.core.facts import Value
-from clinspan.text.values.numbers import in_digits, tidy
+from clinspan.text.values.numbers import in_digits, tidy, with_fractions
 
 _DAYS = {"min": 1 / 1440, "h": 1 / 24, "d": 1, "w": 7, "f": 14, "mo": 30, "y": 365}
 _PERIOD = (
@@ -17,7 +17,10 @@ _LATIN = {"qd": 1, "od": 1, "sid": 1, "bid": 2, "bd": 2, "tid": 3, "tds": 3, "qi
 _REWRITTEN = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"(?<=[a-z])\.(?: (?=[a-z]\.))?|[()]", ""),
+        (r"(?<=[a-z])\.|[()]", ""),
+        (r"\b(?:[btq] [io] d|p r n|h s|[ap] m)\b", lambda match: match[0].replace(" ", "")),
+        (r"^[01](?:-[01]){2,3}$", lambda match: f"{match[0].count('1')}x d"),  # morning, noon and night
+        (r"^(?:x ?)?([\d-]+) ?(?=/|per\b|a\b)", r"\1x "),
         (r"\bonce or twice", "1-2 times"),
         (r"\bonce\b", "1 times"),
         (r"\btwice\b", "2 times"),
@@ -66,7 +69,7 @@ _Rate = tuple[float, float]
 
 def read_schedule(text: str) -> Value | None:
     """`number` is a count in all, as in "x2", which says nothing of a day."""
-    text = in_digits(text).lower()
+    text = with_fractions(in_digits(text)).lower()
     for pattern, replacement in _REWRITTEN:
         text = pattern.sub(replacement, text)
     as_needed = bool(_AS_NEEDED.search(text)) or None

@@ -18,6 +18,7 @@ _COLUMNS: dict[str, type] = {
     **EVIDENCE,
 }
 _BRACKETS = re.compile(r"\s{0,8}[(\[][^()\[\]]{1,80}[)\]]")
+_CONCENTRATION = re.compile(r"%|/.*L\b")
 _AND = re.compile(r"\s*(?:,|&|and)\s*", re.I)
 
 
@@ -73,10 +74,12 @@ def _are_its_names(text: str, drug: Entity, others: Sequence[Entity]) -> bool:
 
 
 def _dose(details: Details, doses: Sequence[Entity]) -> Value:
-    """The dose that holds now. A measured one, such as "40 mg", comes before a counted one, such as "1 tablet"."""
-    values = [details.value(dose, Role.DOSAGE) for dose in details.current_first(doses)]
-    measured = (value for value in values if value.unit and not value.unit.startswith("{"))
-    return next(measured, values[0] if values else Value())
+    """The dose that holds now: "40 mg" before the concentration "2 mg/mL", and that before the count "1 tablet"."""
+
+    def rank(dose: Value) -> int:
+        return 2 if not dose.unit or dose.unit.startswith("{") else bool(_CONCENTRATION.search(dose.unit))
+
+    return min((details.value(dose, Role.DOSAGE) for dose in details.current_first(doses)), key=rank, default=Value())
 
 
 def _schedule(details: Details, frequencies: Sequence[Entity]) -> Cells:
