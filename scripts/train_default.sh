@@ -35,11 +35,7 @@ weigh_exports() {
   done
 }
 
-# The new tokens and heads settle in, on a sample.
-weigh_exports 1 2
-stage 1 "${exports[@]}" --set export=torch --set epochs=1 --set training.decay=0.1 \
-  --set schemes.clinical.share=0.5 --set schemes.case-report.share=0.4 --set schemes.disease.share=0.3
-
+# The new tokens and heads settle in. The learning rate stays high until the last stage.
 weigh_exports '[12]' 2
-stage 2 "${exports[@]}" --set export=torch --set epochs=1 --set training.warmup=0.03 --set training.decay=0.15 \
-  --set schemes.clinical.share=0.85 --set schemes.case-report.share=1.5 --set schemes.disease.share=1
+stage 1 "${exports[@]}" --set export=torch --set epochs=1 --set training.warmup=0.04 --set training.decay=0.05 \
+  --set schemes.clinical.share=0.9 --set schemes.case-report.share=1 --set schemes.disease.share=0.7
