@@ -95,6 +95,12 @@ def train(
         listed = ", ".join(f"{measure} {value:.1f}" for measure, value in scores["dev"].items())
         say(f"{name}: dev F1 of the saved model: {listed}")
     say(f"saved {output}; tag with: clinspan tag --model {output} INPUT")
+    for name, scores in manifest.scores.items():
+        if tally := scores.get("corrections"):
+            say(
+                f"{name}: the saved model reproduces {tally['reproduced']:,} of the {tally['made']:,} corrections "
+                f"in the training notes; mistakes there that the original did not make: {tally['broken']:,}"
+            )
 
 
 def _remarks(manifest: "Manifest", folder: Path) -> Iterator[str]:

@@ -16,11 +16,16 @@ _MATRIX_RANGE = 64
 _TABLE_RANGE = 127
 
 
-def quantize(model: onnx.ModelProto) -> None:
+def quantize(model: onnx.ModelProto, *, unbiased: bool = False) -> None:
     """Change the large matrix products and look-up tables in place.
 
     ONNX Runtime's own quantiser gives a look-up table one scale for all its rows, which blurs most words.
+
+    `unbiased` is for weights that were in int8 before and have moved by less than half a step. The nearest value is
+    then the old one, and all that was learned would be lost. So each goes up or down by chance, in proportion to how
+    near it lies, and the sums that a layer takes over many weights keep the change.
     """
+    random = np.random.default_rng(0)
     graph = model.graph
     uses = [name for node in graph.node for name in node.input]
     large = {
@@ -32,7 +37,9 @@ def quantize(model: onnx.ModelProto) -> None:
     def store(name: str, axis: int, limit: int) -> tuple[str, str]:
         weight = numpy_helper.to_array(large[name])
         scale = (np.abs(weight).max(axis, keepdims=True).clip(1e-12) / limit).astype(np.float32)
-        large[name].CopyFrom(numpy_helper.from_array(np.round(weight / scale).astype(np.int8), f"{name}.int8"))
+        steps = weight / scale
+        rounded = np.floor(steps + random.random(steps.shape)).clip(-limit, limit) if unbiased else np.round(steps)
+        large[name].CopyFrom(numpy_helper.from_array(rounded.astype(np.int8), f"{name}.int8"))
         graph.initializer.append(numpy_helper.from_array(scale if axis else scale[0], f"{name}.scale"))
         return f"{name}.int8", f"{name}.scale"
 

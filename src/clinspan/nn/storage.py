@@ -17,8 +17,10 @@ _SAMPLE = ["No", "hepatosplenomegaly", "or", "rash", "."]
 _MAX_GRAPH_BYTES = 2_000_000_000
 
 
-def save_network(network: Network, features: FeatureStack, recipe: Recipe, folder: Path) -> None:
-    """Everything but the manifest. This moves the network to the CPU."""
+def save_network(
+    network: Network, features: FeatureStack, recipe: Recipe, folder: Path, *, unbiased: bool = False
+) -> None:
+    """Everything but the manifest. This moves the network to the CPU. `unbiased` is that of `quantize`."""
     features.save(folder)
     for name, embedding in network.stack.items():
         embedding.save(folder / name)
@@ -29,7 +31,7 @@ def save_network(network: Network, features: FeatureStack, recipe: Recipe, folde
         held = graph_weights(model)
         weights = {name: weight for name, weight in weights.items() if name not in held or _is_table(name)}
         if recipe.export == "int8":
-            quantize(model)
+            quantize(model, unbiased=unbiased)
         onnx.save(model, folder / GRAPH)
     (folder / WEIGHTS).write_bytes(save({name: weight.clone().contiguous() for name, weight in weights.items()}))
 
