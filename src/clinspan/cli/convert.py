@@ -28,6 +28,7 @@ def convert(
     ] = None,
     to: options.To = None,
     rows: options.Rows = None,
+    fold_details: options.FoldDetails = False,
     source_format: options.From = None,
     encoding: options.Encoding = "utf-8",
     text_column: options.TextColumn = None,
@@ -77,8 +78,14 @@ def convert(
     else:
         documents, chosen = chain(sample, documents), None
     writing = WriteOptions(
-        format=to, rows=rows, scheme=chosen, keep_columns=tuple(keep_columns or ()), notice=messages.notice
+        format=to,
+        rows=rows,
+        fold_details=fold_details,
+        scheme=chosen,
+        keep_columns=tuple(keep_columns or ()),
+        notice=messages.notice,
     )
+    writing.check_folding(entry.name)
     write_documents(documents, output, writing)
     raise typer.Exit(messages.status)
 

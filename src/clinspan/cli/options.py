@@ -28,6 +28,9 @@ Quotes = Annotated[
     bool | None,
     Option("--quotes/--no-quotes", help="Whether a delimited file quotes its cells, where that is in doubt."),
 ]
+FoldDetails = Annotated[
+    bool, Option("--fold-details", help="In NOTE_NLP, a dose, value or site is only in its head's term_modifiers.")
+]
 Rows = Annotated[
     str | None,
     Option("--rows", metavar="KIND", help="A table's rows: mentions (default), medications, measurements or problems."),

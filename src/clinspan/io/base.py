@@ -70,8 +70,14 @@ class WriteOptions:
     """The name that the output will have. `write_documents` fills it in."""
     append: bool = False
     """Whether a NOTE_NLP table keeps the rows that `output` has now."""
+    fold_details: bool = False
+    """Whether NOTE_NLP leaves out the row of a dose or other detail that its head's `term_modifiers` holds."""
     notice: Callable[[str], None] = ignore
     """Is told of whatever the format cannot hold."""
+
+    def check_folding(self, format_name: str | None) -> None:
+        if self.fold_details and format_name != "omop":
+            raise InputError("--fold-details is for NOTE_NLP (--to omop); for other tables see --rows")
 
 
 @dataclass(frozen=True)

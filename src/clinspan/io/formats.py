@@ -79,7 +79,7 @@ FORMATS = {
             "fhir",
             "io.fhir.format",
             (".fhir.ndjson", ".fhir.jsonl"),
-            holds=_SPANS | {"attributes", "meta"},
+            holds=_SPANS | {"attributes", "meta", "relations", "codes", "values"},
             needs_scheme=True,
         ),
         Format("i2b2-2010", "io.corpora.i2b2_2010", (".con", ".ast", ".rel"), partners=True),
@@ -92,7 +92,7 @@ FORMATS = {
             "omop",
             "io.omop.format",
             ("note_nlp.csv", "note_nlp.tsv", "note_nlp.parquet"),
-            holds=_ROWS,
+            holds=_ROWS | FACTS,  # the rows name their sections, which is all that a table of mentions can say of them
             needs_scheme=True,
         ),
         Format("jats", "io.corpora.jats", (".nxml", ".tar", ".tgz")),

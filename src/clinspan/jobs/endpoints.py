@@ -58,6 +58,7 @@ class Endpoints(ExitStack):
             raise InputError("--output-table needs a database as the output (-o)")
         path = None if output is None else Path(output)
         entry = output_format(path, options.format, options.rows)
+        options.check_folding(entry.name)
         if path is not None and not (entry.folder and path.is_dir()):  # the journal knows whose folder it is
             check_output(path, entry, self._files)
         if path is None or (path.exists() and not path.is_file() and not path.is_dir()):
@@ -79,6 +80,7 @@ class Endpoints(ExitStack):
             if options.rows:
                 raise InputError("NOTE_NLP has rows of its own kind: leave out --rows, or name another --output-table")
             return NoteNlpStore(database, table or omop.TABLE, options)
+        options.check_folding(None)
         return RowStore(database, table or options.rows or MENTIONS, options, typed=self._typed)
 
     def _connect(self, address: str) -> Database:

@@ -1,8 +1,8 @@
 import base64
 import json
-from importlib import import_module
 
 import pytest
+from fixtures.fhir import validated
 from helpers import annotate, read_jsonl
 
 from clinspan import Document
@@ -28,25 +28,9 @@ def note(*attachments, **fields):
     } | fields
 
 
-def validated(resource):
-    """The library's R4B models: these resources are the same in R4."""
-    kind = resource["resourceType"]
-    getattr(import_module(f"fhir.resources.R4B.{kind.lower()}"), kind).model_validate(resource)
-    return resource
-
-
 @pytest.fixture
 def export(read, put):
     return lambda *lines, **options: read(put("Notes.ndjson", "\n".join(map(json.dumps, lines))), **options)
-
-
-@pytest.fixture
-def resources(write):
-    def run(*documents, **options):
-        path, notices = write(documents, "out.fhir.ndjson", **options)
-        return [validated(resource) for resource in read_jsonl(path.read_text())], notices
-
-    return run
 
 
 def test_a_note_comes_with_its_patient(export):

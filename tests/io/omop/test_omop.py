@@ -1,12 +1,17 @@
 import csv
+import sqlite3
+from contextlib import closing
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow.parquet as pq
 import pytest
-from helpers import annotate
+from helpers import annotate, relate, write_jsonl
 
+from clinspan.core.facts import Code, Value
 from clinspan.io.base import WriteOptions
 from clinspan.io.writing import write_documents
+from clinspan.jobs import workers
 
 HEADER = (
     "note_nlp_id,note_id,section_concept_id,snippet,offset,lexical_variant,note_nlp_concept_id,"
@@ -76,3 +81,50 @@ def test_values_are_cut_to_the_standards_lengths(tmp_path):
     write_documents([note], tmp_path / "note_nlp.csv", WriteOptions(notice=notices.append))
     assert len(*columns(tmp_path / "note_nlp.csv", "lexical_variant")) == 250
     assert any("lexical_variant were cut" in notice for notice in notices)
+
+
+@pytest.fixture
+def prescription():
+    note = annotate("[Advil|medication] [1,200 mg|dosage] or [5%20|dosage] for [pain|problem]. [Daily|frequency]", 1)
+    note.entities[0].codes, note.entities[0].section = [Code(system="RxNorm", code="5640")], "plan"
+    note.entities[1].value = Value(number=1200, unit="mg")
+    return relate(note, ("dosage", "Advil", "5%20"), ("MODIFY", "Advil", "1,200 mg"), ("reason", "Advil", "pain"))
+
+
+def test_a_heads_modifiers_hold_its_details(write, prescription):
+    path, notices = write([prescription], "note_nlp.csv")
+    drug, dose, *others = columns(path, "term_modifiers")
+    assert [unquote(pair) for pair in drug.split(",")] == [
+        *("label=medication", "end=5", "section=plan", "code=RxNorm:5640"),
+        *("dosage=1,200 mg", "dosage_number=1200", "dosage_unit=mg", "dosage2=5%20", "reason=pain"),
+    ]
+    assert (dose, len(others), notices) == ("label=dosage,end=14,number=1200,unit=mg", 3, "")
+
+
+def test_folding_leaves_out_only_the_rows_that_a_head_holds(cli, keywords, monkeypatch, prescription):
+    notes = write_jsonl(Path("tagged.jsonl"), [prescription])
+    assert cli("convert", notes, "-o", "note_nlp.csv", "--fold-details").status == 0
+    assert columns("note_nlp.csv", "note_nlp_id", "lexical_variant") == ["1 Advil", "2 pain", "3 Daily"]
+
+    monkeypatch.setattr(workers, "load_tagger", lambda settings: lambda note: prescription)
+    assert cli("tag", notes, "-o", "cdm.db", "--to", "omop", "--fold-details").status == 0
+    with closing(sqlite3.connect("cdm.db")) as database:
+        assert database.execute("SELECT note_nlp_id FROM note_nlp").fetchall() == [(1,), (2,), (3,)]
+
+
+@pytest.mark.parametrize(("command", "output"), [("tag", "out.csv"), ("tag", "out.db"), ("convert", "out.jsonl")])
+def test_only_note_nlp_is_folded(cli, notes, keywords, command, output):
+    result = cli(command, notes, "-o", output, "--fold-details")
+    assert (result.status, keywords.seen) == (2, [])
+    assert "is for NOTE_NLP" in result.err
+
+
+def test_a_detail_that_does_not_fit_is_left_out_whole_and_keeps_its_row(write):
+    results = [str(number) for number in range(1000, 1200)]
+    note = annotate("[Na|test] " + " ".join(f"[{result}|result]" for result in results), 1)
+    path, notices = write(
+        [relate(note, *(("result", "Na", each) for each in results))], "note_nlp.csv", fold_details=True
+    )
+    held = [pair.partition("=")[2] for pair in columns(path, "term_modifiers")[0].split(",")[2:]]
+    assert held + columns(path, "lexical_variant")[1:] == results
+    assert "some details did not fit in term_modifiers" in notices

@@ -8,29 +8,33 @@ from collections.abc import Iterator
 
 from clinspan.core.document import Document, Entity
 from clinspan.core.meanings import STATUS_ATTRIBUTES, Meaning
+from clinspan.core.roles import Role, role_of
 from clinspan.core.scheme import Scheme
 from clinspan.core.version import __version__
 from clinspan.io.fhir.bundles import Resource
+from clinspan.io.fhir.datatypes import string
 from clinspan.io.fhir.notes import NOTE, REPORT, RESOURCE_TYPE
+from clinspan.io.fhir.statements import ALLERGY, CONDITION, FAMILY, MEDICATION, OBSERVATION, PROCEDURE, Statements, Tie
 
-_CONDITION, _MEDICATION, _PROCEDURE, _FAMILY = "Condition", "MedicationStatement", "Procedure", "FamilyMemberHistory"
 _RESOURCE_OF_LABEL = {
-    **dict.fromkeys(("problem", "disease", "disease_disorder", "sign_symptom"), _CONDITION),
-    **dict.fromkeys(("specificdisease", "diseaseclass", "compositemention"), _CONDITION),
-    **dict.fromkeys(("medication", "drug"), _MEDICATION),
-    **dict.fromkeys(("procedure", "therapeutic_procedure"), _PROCEDURE),
+    **dict.fromkeys(("problem", "disease", "disease_disorder", "sign_symptom"), CONDITION),
+    **dict.fromkeys(("specificdisease", "diseaseclass", "compositemention"), CONDITION),
+    **dict.fromkeys(("medication", "drug"), MEDICATION),
+    **dict.fromkeys(("procedure", "therapeutic_procedure"), PROCEDURE),
+    "allergen": ALLERGY,
 }
 _FIELD_NAMES = {
-    _CONDITION: ("subject", "encounter", "recordedDate"),
-    _MEDICATION: ("subject", "context", "dateAsserted"),
-    _PROCEDURE: ("subject", "encounter", None),
-    _FAMILY: ("patient", None, "date"),
+    CONDITION: ("subject", "encounter", "recordedDate"),
+    MEDICATION: ("subject", "context", "dateAsserted"),
+    PROCEDURE: ("subject", "encounter", None),
+    OBSERVATION: ("subject", "encounter", None),
+    ALLERGY: ("patient", "encounter", "recordedDate"),
+    FAMILY: ("patient", None, "date"),
 }
 """What each resource calls the patient, the encounter and the note's date."""
 
 _HL7 = "http://hl7.org/fhir/StructureDefinition/"
 _SMART = "http://fhir-registry.smarthealthit.org/StructureDefinition/"
-_CODE_SYSTEMS = "http://terminology.hl7.org/CodeSystem/"
 _UNKNOWN_PATIENT = {"extension": [{"url": f"{_HL7}data-absent-reason", "valueCode": "unknown"}]}
 
 _PATIENT_FIELDS = ("subject", "patient", "patientid", "personid", "subjectid")
@@ -41,7 +45,6 @@ _URN = re.compile(r"urn:(?:uuid|oid):\S+")
 _DATE_TIME = re.compile(
     r"[12]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d))?"
 )
-_NOT_TEXT = re.compile(r"[\s\x00-\x1f\ud800-\udfff]+")
 
 
 def resources(document: Document, scheme: Scheme, left_out: Counter[str]) -> Iterator[Resource]:
@@ -56,28 +59,48 @@ def resources(document: Document, scheme: Scheme, left_out: Counter[str]) -> Ite
         _key(name) not in used for name in document.meta
     )
     note = hashlib.sha256(f"{patient}\n{document.id}\n{document.text}".encode(errors="replace")).hexdigest()
-    written = set()
+    statements = Statements(document, scheme, left_out)
+    met, written = set(), False
     for entity in document.entities:
-        kind, status = _RESOURCE_OF_LABEL.get(entity.label.lower()), scheme.meanings_of(entity)
-        if kind is None:
-            left_out[f"FHIR output has no resource for the label '{entity.label}'; left out"] += 1
-        elif reason := _reason_to_leave_out(kind, entity, scheme):
+        if (kind := _kind(entity)) is None:
+            continue
+        status = scheme.meanings_of(entity)
+        if reason := _reason_to_leave_out(kind, entity, scheme):
             left_out[f"FHIR output leaves out {reason}"] += 1
-        elif (key := f"{note} {entity.start} {entity.end} {entity.label}") in written:
+        elif (key := f"{note} {entity.start} {entity.end} {entity.label}") in met:
             left_out["FHIR output leaves out repeats of a mention"] += 1
         else:
-            written.add(key)
-            kind = _FAMILY if Meaning.OTHER in status else kind
-            context = zip(_FIELD_NAMES[kind], (patient or _UNKNOWN_PATIENT, encounter, date), strict=True)
-            # The same mention always gets the same id, so that loading a second run updates the first.
-            yield (
-                {"resourceType": kind, "id": str(uuid.uuid5(uuid.NAMESPACE_OID, key))}
-                | _extensions(document, entity, status)
-                | _statement(kind, entity, status, scheme)
-                | {name: value for name, value in context if name and value}
-            )
+            met.add(key)
+            kind = FAMILY if Meaning.OTHER in status else kind
+            context = list(zip(_FIELD_NAMES[kind], (patient or _UNKNOWN_PATIENT, encounter, date), strict=True))
+            stated = dict(statements.of(kind, entity))
+            left_out["FHIR output leaves out tests with no result"] += not stated
+            for part, statement in stated.items():
+                written = True
+                # The same mention always gets the same id, so that loading a second run updates the first.
+                yield (
+                    {"resourceType": kind, "id": str(uuid.uuid5(uuid.NAMESPACE_OID, key + part))}
+                    | _extensions(document, entity, status)
+                    | statement
+                    | {name: value for name, value in context if name and value}
+                )
+    _count_untold(document, statements.ties, left_out)
     left_out["the patient is marked unknown in notes with no field subject, patient_id or person_id"] += bool(
         written and not patient
+    )
+
+
+def _kind(entity: Entity) -> str | None:
+    return OBSERVATION if role_of(entity.label) is Role.TEST else _RESOURCE_OF_LABEL.get(entity.label.lower())
+
+
+def _count_untold(document: Document, ties: set[Tie], left_out: Counter[str]) -> None:
+    children = {child for _, child in ties}
+    for entity in document.entities:
+        if _kind(entity) is None and (entity.start, entity.end) not in children:
+            left_out[f"FHIR output has no resource for the label '{entity.label}'; left out"] += 1
+    left_out["FHIR output leaves out relations that have no resource or field"] += sum(
+        (relation.head, relation.child) not in ties for relation in document.relations or ()
     )
 
 
@@ -88,30 +111,14 @@ def _reason_to_leave_out(kind: str, entity: Entity, scheme: Scheme) -> str | Non
         for name, value in entity.attributes.items()
     ):
         return "mentions whose status has no counterpart"
-    if Meaning.HYPOTHETICAL in status or (Meaning.PROPOSED in status and kind == _CONDITION):
+    if Meaning.HYPOTHETICAL in status or (Meaning.PROPOSED in status and kind in (CONDITION, ALLERGY)):
         return "hypothetical mentions"
-    if Meaning.OTHER in status and kind != _CONDITION:
-        return "other people's medications and procedures"
+    if Meaning.OTHER in status and kind != CONDITION:
+        things = "medications and procedures" if kind in (MEDICATION, PROCEDURE) else "tests and allergies"
+        return f"other people's {things}"
+    if kind == OBSERVATION and not scheme.is_present(entity):
+        return "tests that were not done"
     return "negated family history" if {Meaning.OTHER, Meaning.NEGATED} <= status else None
-
-
-def _statement(kind: str, entity: Entity, status: set[Meaning], scheme: Scheme) -> Resource:
-    concept = {"text": _string(entity.text)}
-    # FHIR's statuses are coarser than the attributes, which therefore go along in words.
-    attributes = scheme.status(entity)
-    remark = _string(", ".join(f"{name}: {value}" for name, value in attributes.items()))
-    note = {"note": [{"text": remark}]} if attributes else {}
-    if kind == _FAMILY:
-        relative = _coded("v3-RoleCode", "FAMMEMB")
-        return {"status": "partial", "relationship": relative, "condition": [{"code": concept} | note]}
-    if kind == _CONDITION:
-        code = (
-            "refuted" if Meaning.NEGATED in status else "provisional" if Meaning.POSSIBLE in status else "unconfirmed"
-        )
-        return {"verificationStatus": _coded("condition-ver-status", code), "code": concept} | note
-    negated, proposed = ("not-taken", "intended") if kind == _MEDICATION else ("not-done", "preparation")
-    code = negated if Meaning.NEGATED in status else proposed if Meaning.PROPOSED in status else "unknown"
-    return {"status": code, "medicationCodeableConcept" if kind == _MEDICATION else "code": concept} | note
 
 
 def _extensions(document: Document, entity: Entity, status: set[Meaning]) -> Resource:
@@ -133,7 +140,7 @@ def _extensions(document: Document, entity: Entity, status: set[Meaning]) -> Res
 
 def _reference(kind: str, identifier: str | int) -> Resource:
     """An id that FHIR cannot spell is given as an identifier, and so is a `urn:`, which needs a Bundle around it."""
-    name = _string(str(identifier))
+    name = string(str(identifier))
     if _ID.fullmatch(name):
         return {"reference": f"{kind}/{name}"}
     if kind not in (NOTE, REPORT) and _REFERENCE.fullmatch(name):
@@ -148,12 +155,3 @@ def _key(name: str) -> str:
 
 def _is_id(value: object) -> bool:
     return type(value) in (str, int) and bool(str(value).strip())
-
-
-def _coded(system: str, code: str) -> Resource:
-    return {"coding": [{"system": _CODE_SYSTEMS + system, "code": code}]}
-
-
-def _string(text: str) -> str:
-    """FHIR's strings are never empty and have no control characters."""
-    return _NOT_TEXT.sub(" ", text).strip() or "?"

@@ -7,13 +7,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import IO
 
-from clinspan.core.document import Document, Entity
+from clinspan.core.document import Document
 from clinspan.core.errors import InputError
 from clinspan.core.meanings import Meaning
 from clinspan.core.scheme import Scheme
 from clinspan.core.version import __version__
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions
 from clinspan.io.formats import FORMATS, by_suffix
+from clinspan.io.omop.modifiers import with_modifiers
 from clinspan.io.tables.cells import NOTE_ID, note_cells, snippet, storable
 from clinspan.io.tables.columns import Row
 
@@ -104,7 +105,7 @@ def rows(documents: Iterable[Document], number: int, options: WriteOptions) -> I
         if not str(identifier).removeprefix("-").isdecimal():
             options.notice("OMOP wants a whole number as note_id; other ids are written as they are")
         now = datetime.now().replace(microsecond=0)
-        for entity in document.entities:
+        for entity, modifiers in with_modifiers(document, _room("term_modifiers"), options):
             cells = {
                 "note_nlp_id": number,
                 NOTE_ID: identifier,
@@ -117,7 +118,7 @@ def rows(documents: Iterable[Document], number: int, options: WriteOptions) -> I
                 "nlp_datetime": now,
                 "term_exists": "Y" if scheme.is_present(entity) else "N",
                 "term_temporal": _temporal(scheme.meanings_of(entity)),
-                "term_modifiers": _modifiers(entity),
+                "term_modifiers": modifiers,
             }
             yield [_fitted(name, cells.get(name), options) for name in COLUMNS]
             number += 1
@@ -127,15 +128,13 @@ def _temporal(meanings: set[Meaning]) -> str | None:
     return "past" if Meaning.HISTORICAL in meanings else "present" if Meaning.CURRENT in meanings else None
 
 
-def _modifiers(entity: Entity) -> str:
-    """What the table has no column for."""
-    pairs = [("label", entity.label), ("end", entity.end), ("score", entity.score), *entity.attributes.items()]
-    return storable(",".join(f"{name}={value}" for name, value in pairs if value is not None))
+def _room(name: str) -> int:
+    """One character is left for the mark that keeps a spreadsheet from running a cell."""
+    return LENGTHS[name] - 1 or 1
 
 
 def _fitted(name: str, value: object, options: WriteOptions) -> object:
-    # One character is left for the mark that keeps a spreadsheet from running a cell.
-    if isinstance(value, str) and name in LENGTHS and len(value) > (room := LENGTHS[name] - 1 or 1):
+    if isinstance(value, str) and name in LENGTHS and len(value) > (room := _room(name)):
         options.notice(f"some values of {name} were cut to fit OMOP's {LENGTHS[name]} characters")
         return value[:room]
     return value

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clinspan.core.document import Document, Entity
+from clinspan.core.facts import Code, Value
 from clinspan.core.roles import Role
 from clinspan.core.scheme import Scheme
 from clinspan.io.tables.rows.details import Details, as_written
@@ -19,8 +20,8 @@ _COLUMNS: dict[str, type] = {
 _BLOOD_PRESSURE = re.compile(r"\b(?:(?:ni|[na])?b[./]?ps?|blood\s+pressures?)\b|^pressures?$", re.I)
 _BLOOD_PRESSURE_PANELS = ("85354-9", "55284-4", "35094-2")
 _PRESSURES = (
-    {"system": "LOINC", "code": "8480-6", "name": "Systolic blood pressure"},
-    {"system": "LOINC", "code": "8462-4", "name": "Diastolic blood pressure"},
+    Code(system="LOINC", code="8480-6", name="Systolic blood pressure"),
+    Code(system="LOINC", code="8462-4", name="Diastolic blood pressure"),
 )
 
 
@@ -30,32 +31,39 @@ def columns(scheme: Scheme) -> dict[str, type]:
 
 def rows(document: Document, scheme: Scheme) -> Iterator[Cells]:
     details = Details(document)
-    pairs = [(test, result) for test in details.heads(Role.TEST) for result in details.of([test], Role.RESULT)]
-    sharing: dict[int, list[Entity]] = defaultdict(list)
-    for test, result in pairs:
-        sharing[id(result)].append(test)
-    for test, result in pairs:
-        value, tests = details.value(result, Role.RESULT), sharing[id(result)]
+    for test, result, value in results(details):
         scores = (test.score, result.score, details.score(test, Role.RESULT, result))
         cells = span_cells(document.text, test) | {
             "result": as_written([result]),
-            "value": value.number,
             "value_high": value.high,
             "comparator": value.comparator,
             "unit": value.unit,
             "score": min((score for score in scores if score is not None), default=None),
             "present": scheme.is_present(test),
         }
-        parts = value.parts or ()
-        if len(parts) == 2 and _is_blood_pressure(test):
-            yield from (cells | pressure | {"value": part} for pressure, part in zip(_PRESSURES, parts, strict=True))
-        elif len(parts) == len(tests):  # "BUN and creatinine 9.2/0.52"
-            yield cells | {"value": parts[tests.index(test)]}
-        else:
-            yield cells
+        for code, number in pressures(test, value) or [(None, value.number)]:
+            yield cells | (code.to_dict() if code else {}) | {"value": number}
 
 
-def _is_blood_pressure(test: Entity) -> bool:
-    return any(code.code in _BLOOD_PRESSURE_PANELS for code in test.codes or ()) or bool(
-        _BLOOD_PRESSURE.search(test.text)
+def results(details: Details) -> Iterator[tuple[Entity, Entity, Value]]:
+    """Each test with each of its results, and with its own part of one that it shares."""
+    pairs = [(test, result) for test in details.heads(Role.TEST) for result in details.of([test], Role.RESULT)]
+    sharing: dict[int, list[Entity]] = defaultdict(list)
+    for test, result in pairs:
+        sharing[id(result)].append(test)
+    for test, result in pairs:
+        value, tests = details.value(result, Role.RESULT), sharing[id(result)]
+        if value.parts and len(value.parts) == len(tests) and not pressures(test, value):
+            # "BUN and creatinine 9.2/0.52"
+            value = value.model_copy(update={"number": value.parts[tests.index(test)], "parts": None})
+        yield test, result, value
+
+
+def pressures(test: Entity, value: Value) -> list[tuple[Code, float]]:
+    """The two numbers of a blood pressure, each with its code; nothing for any other test."""
+    if len(value.parts or ()) != 2:
+        return []
+    is_panel = any(code.code in _BLOOD_PRESSURE_PANELS for code in test.codes or ())
+    return (
+        list(zip(_PRESSURES, value.parts or (), strict=True)) if is_panel or _BLOOD_PRESSURE.search(test.text) else []
     )
