@@ -154,3 +154,12 @@ def test_relations_values_codes_and_sections(nlp, monkeypatch, stored):
     assert (lasix._.codes[0]["code"], lasix._.section_name, aspirin._.codes) == ("4603", "plan", None)
     assert [(span.label_, span.text) for span in doc.spans["clinspan_sections"]] == [("plan", note.text)]
     assert [list(relation["head"]) for relation in doc._.clinspan["relations"]] == [[6, 11], [16, 23]]
+
+
+def test_rules_apply_and_are_saved_with_the_pipeline(tmp_path):
+    (rules := tmp_path / "site.toml").write_text('[[term]]\ntext = "Zork"\nlabel = "procedure"')
+    nlp = pipeline(rules=str(rules))
+    nlp.to_disk(tmp_path / "saved")
+    rules.unlink()
+    for own in nlp, spacy.load(tmp_path / "saved"):
+        assert [(span.label_, span._.clinspan["source"]) for span in own("Zork").ents] == [("procedure", "rule")]

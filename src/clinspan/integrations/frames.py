@@ -15,6 +15,7 @@ from clinspan.io.tables.cells import NOTE_ID
 from clinspan.io.tables.columns import Header, find_column
 from clinspan.io.tables.parquet import ARROW_TYPES
 from clinspan.io.tables.rows import UNRELATED, Table, checked_kind
+from clinspan.pipeline.rules.file import RuleFile, RulesPath
 from clinspan.pipeline.settings import Settings
 from clinspan.pipeline.tagger import Tagger
 
@@ -28,6 +29,7 @@ def tag_frame(
     tagger: Tagger | None = None,
     *,
     rows: str = MENTIONS,
+    rules: RulesPath = None,
     text_column: str | None = None,
     id_column: str | None = None,
     keep_columns: Sequence[str] = (),
@@ -42,7 +44,9 @@ def tag_frame(
     if not libraries & {"pandas", "polars"}:
         raise TypeError(f"expected a pandas or polars DataFrame, got {type(frame).__module__}.{type(frame).__name__}")
     header, kept = choose_columns(list(frame.columns), text_column, id_column, keep_columns)
-    tagger = tagger or Tagger(Settings())
+    if tagger and rules is not None:
+        raise InputError("a tagger has its rules from when it is made: give them to clinspan.load")
+    tagger = tagger or Tagger(Settings(rules=RuleFile.read(rules)))
     tagger.scheme.warn_of_unknown_values()
     table = choose_table(rows, tagger.scheme, header, kept)
     names = table.note_columns

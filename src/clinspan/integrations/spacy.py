@@ -21,6 +21,7 @@ from clinspan.core.meanings import Meaning
 from clinspan.core.resources import DEFAULT_MODEL
 
 if TYPE_CHECKING:
+    from clinspan.pipeline.rules.file import RuleFile
     from clinspan.pipeline.tagger import Tagger
 
 # The flags of medspaCy's ConText, and the meanings that raise each.
@@ -36,17 +37,33 @@ _FACTS = {"codes": "codes", "value": "value", "section_name": "section"}
 _TIES = "clinspan_ties"
 """Each relation of a span, as plain data, since spaCy can store no span in an extension."""
 _CHILDREN, _HEADS = "details", "describes"
+_SAVED_RULES = "rules.toml"
 
 
 class Component:
-    def __init__(self, model: str | None, scheme: str | None, keep_spans: bool, spans_key: str, source: str | None):
+    def __init__(
+        self,
+        model: str | None,
+        scheme: str | None,
+        keep_spans: bool,
+        spans_key: str,
+        source: str | None,
+        rules: str | None = None,
+    ):
         if source is not None and not keep_spans:
             raise InputError("'source' names the spans to keep: set 'keep_spans' too")
         self._scheme, self._keep_spans, self._spans_key, self._source = scheme, keep_spans, spans_key, source
         self._folder = DEFAULT_MODEL if model is None else Path(model).resolve()
+        self._rules_path = None if rules is None else Path(rules).resolve()
         # A saved pipeline is built from its old settings first, and only then told where its own copy of the model is.
         if self._folder.is_dir():
             self._declare_extensions()
+
+    @cached_property
+    def _rules(self) -> "RuleFile | None":
+        from clinspan.pipeline.rules.file import RuleFile
+
+        return RuleFile.read(self._rules_path)
 
     @cached_property
     def tagger(self) -> "Tagger":
@@ -54,7 +71,9 @@ class Component:
         from clinspan.pipeline.tagger import Tagger
 
         self._declare_extensions()
-        tagger = Tagger(Settings(model=self._folder, scheme=self._scheme, keep_spans=self._keep_spans))
+        tagger = Tagger(
+            Settings(model=self._folder, scheme=self._scheme, keep_spans=self._keep_spans, rules=self._rules)
+        )
         tagger.scheme.warn_of_unknown_values()
         return tagger
 
@@ -85,17 +104,21 @@ class Component:
         return doc
 
     def to_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> None:
-        """The model goes with the pipeline, which then gives the same results elsewhere and after an upgrade."""
+        """The model and rules go with the pipeline, which then gives the same results elsewhere and after upgrades."""
         from clinspan.model.bundle import MANIFEST, Bundle
 
         with replacing(Path(path)) as draft:
             for name in (MANIFEST, *Bundle.open(self._folder).manifest.files):
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(self._folder / name, draft / name)
+            if self._rules:
+                (draft / _SAVED_RULES).write_text(self._rules.content, encoding="utf-8")
 
     def from_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> "Component":
         self._folder = Path(path).resolve()
-        self.__dict__.pop("tagger", None)
+        self._rules_path = saved if (saved := self._folder / _SAVED_RULES).exists() else None
+        for loaded in "tagger", "_rules":
+            self.__dict__.pop(loaded, None)
         self._declare_extensions()
         return self
 
@@ -182,7 +205,14 @@ def _sections(doc: Doc, document: Document) -> list[Span]:
 @Language.factory(
     "clinspan",
     assigns=["doc.ents", "doc.spans"],
-    default_config={"model": None, "scheme": None, "keep_spans": False, "spans_key": "clinspan", "source": None},
+    default_config={
+        "model": None,
+        "scheme": None,
+        "keep_spans": False,
+        "spans_key": "clinspan",
+        "source": None,
+        "rules": None,
+    },
 )
 def make_component(
     nlp: Language,
@@ -192,5 +222,6 @@ def make_component(
     keep_spans: bool,
     spans_key: str,
     source: str | None,
+    rules: str | None,
 ) -> Component:
-    return Component(model, scheme, keep_spans, spans_key, source)
+    return Component(model, scheme, keep_spans, spans_key, source, rules)

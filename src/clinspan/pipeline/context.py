@@ -42,6 +42,8 @@ class Context:
     relation_vectors: list[tuple[Window, Floats]] = field(default_factory=list)
     """Each window, with [its tokens, width] from the relation head."""
     entities: list[Entity] = field(default_factory=list)
+    ruled_attributes: list[tuple[Entity, str, str]] = field(default_factory=list)
+    """The attributes and values that the user's rules give. Of two for one span and attribute, the later holds."""
     attribute_logits: dict[str, Floats] = field(default_factory=dict)
     """[entities, values] for each attribute, before calibration."""
     relations: list[Relation] | None = None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from clinspan.core.scheme import Scheme
 from clinspan.model.bundle import Bundle
+from clinspan.pipeline.rules.file import RuleFile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,7 @@ class Settings:
     """None is the default model, wherever the package is installed."""
     scheme: str | None = None
     keep_spans: bool = False
+    rules: RuleFile | None = None
 
     @cached_property
     def bundle(self) -> Bundle:
@@ -34,5 +36,6 @@ class Settings:
         parts = [self.chosen_scheme.name]
         for name in (field.name for field in fields(self) if field.name not in ("model", "scheme")):
             if value := getattr(self, name):
+                value = getattr(value, "fingerprint", value)
                 parts.append(f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}"))
         return " ".join(parts)

@@ -17,6 +17,8 @@ from clinspan.pipeline.entities import EntityStage
 from clinspan.pipeline.markup import tag_visible
 from clinspan.pipeline.network import NetworkStage
 from clinspan.pipeline.relations import RelationStage
+from clinspan.pipeline.rules.checking import Rules
+from clinspan.pipeline.rules.stages import RuleStage, set_attributes
 from clinspan.pipeline.sections import SectionStage, place_entities
 from clinspan.pipeline.values import read_values
 from clinspan.terms.terminology import Terminology
@@ -26,13 +28,16 @@ from clinspan.text.markup import visible
 class Pipeline:
     """Takes a note once through the stages of one scheme. Without `facts` it gives only what the network learns."""
 
-    def __init__(self, model: SchemeModel, *, facts: bool = True) -> None:
+    def __init__(self, model: SchemeModel, *, facts: bool = True, rules: Rules | None = None) -> None:
         self.model = model
-        self.stages: list[Stage] = [NetworkStage(model), EntityStage(model), AttributeStage(model)]
+        self.stages: list[Stage] = [NetworkStage(model), EntityStage(model)]
+        status = AttributeStage(model)
+        self.stages += [RuleStage(rules, model.scheme), status, set_attributes] if rules else [status]
         if model.scheme.relations:
             self.stages.append(RelationStage(model))
         if facts:
-            self.stages = [SectionStage(), *self.stages, place_entities, read_values, CodeStage(Terminology())]
+            sections = SectionStage(rules.sectioner if rules else None)
+            self.stages = [sections, *self.stages, place_entities, read_values, CodeStage(Terminology())]
 
     def __call__(self, document: Document, *, keep_spans: bool = False) -> Document:
         tag = partial(self._tag, keep_spans=keep_spans)
@@ -63,7 +68,7 @@ class Pipeline:
 
 
 def pipelines(
-    manifest: Manifest, features: FeatureStack, backend: Backend, *, facts: bool = True
+    manifest: Manifest, features: FeatureStack, backend: Backend, *, facts: bool = True, rules: Rules | None = None
 ) -> dict[str, Pipeline]:
     """One for each scheme, over one shared back end."""
     return {
@@ -77,19 +82,22 @@ def pipelines(
                 calibration=manifest.calibration.get(scheme.name, Calibration()),
             ),
             facts=facts,
+            rules=rules,
         )
         for index, scheme in enumerate(manifest.schemes)
     }
 
 
-def load_pipelines(bundle: Bundle, threads: int = 1, *, facts: bool = True) -> dict[str, Pipeline]:
+def load_pipelines(
+    bundle: Bundle, threads: int = 1, *, facts: bool = True, rules: Rules | None = None
+) -> dict[str, Pipeline]:
     features = FeatureStack.load(bundle.manifest.recipe, bundle.folder)
     if GRAPH in bundle.manifest.files:
-        return pipelines(bundle.manifest, features, OnnxBackend(bundle, threads), facts=facts)
+        return pipelines(bundle.manifest, features, OnnxBackend(bundle, threads), facts=facts, rules=rules)
     with needs_extra("train", f"the model in {bundle.folder}, which runs on torch,"):
         from clinspan.nn.backend import TorchBackend
         from clinspan.nn.storage import load_network
-    return pipelines(bundle.manifest, features, TorchBackend(load_network(bundle, features)), facts=facts)
+    return pipelines(bundle.manifest, features, TorchBackend(load_network(bundle, features)), facts=facts, rules=rules)
 
 
 def _copy(entity: Entity) -> Entity:

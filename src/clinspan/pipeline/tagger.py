@@ -11,16 +11,21 @@ from typing import Any
 from clinspan.core.document import Document
 from clinspan.core.scheme import Scheme
 from clinspan.model.bundle import ModelPath
+from clinspan.pipeline.rules.checking import Rules
+from clinspan.pipeline.rules.file import RuleFile, RulesPath
 from clinspan.pipeline.settings import Settings
 from clinspan.pipeline.stages import load_pipelines
+from clinspan.terms.terminology import Terminology
 
 
-def load(model: ModelPath = None, *, scheme: str | None = None, threads: int = 1) -> Tagger:
+def load(model: ModelPath = None, *, scheme: str | None = None, rules: RulesPath = None, threads: int = 1) -> Tagger:
     """The tagger in a model folder, by default the one that ships with clinspan.
 
+    `rules` is a TOML file of your own terms, headings and cues, which overrule the model.
     `threads` speeds up one note at some cost in CPU time; for many notes, more processes do better.
     """
-    return Tagger(Settings(model=None if model is None else Path(model), scheme=scheme), threads=threads)
+    settings = Settings(model=None if model is None else Path(model), scheme=scheme, rules=RuleFile.read(rules))
+    return Tagger(settings, threads=threads)
 
 
 class Tagger:
@@ -29,7 +34,8 @@ class Tagger:
     def __init__(self, settings: Settings, *, threads: int = 1) -> None:
         self._settings, self._threads = settings, threads
         self._scheme = settings.chosen_scheme
-        self._pipelines = load_pipelines(settings.bundle, threads)
+        rules = Rules(settings.rules, self._scheme, Terminology()) if settings.rules else None
+        self._pipelines = load_pipelines(settings.bundle, threads, rules=rules)
 
     @property
     def scheme(self) -> Scheme:

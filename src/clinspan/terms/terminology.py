@@ -54,7 +54,7 @@ class Terminology:
     def lookup(self, term: str, label: str | None = None) -> Lookup:
         """What a name or a code means. A code may follow its system, as in "RxNorm:4603"."""
         term = term.strip()
-        if coded := self._coded(term):
+        if coded := self.coded(term):
             return Lookup(term, tuple(Meaning((one,), (one,), None, 1.0) for one in coded), ())
         chosen = domains() if label is None else [domain_of(label) or label]
         found = [(match, domain) for domain in chosen for match in self._matches(term, domain)]
@@ -92,7 +92,8 @@ class Terminology:
         """All below the concept, the nearest first."""
         return _reached(concept, self.children)
 
-    def _coded(self, term: str) -> list[Concept]:
+    def coded(self, term: str) -> list[Concept]:
+        """The concepts with this code, which may follow its system or lack its dot."""
         system, _, code = term.partition(":")
         dotted = _UNDOTTED.sub(r"\1.\2", term) if _UNDOTTED.fullmatch(term) else term
         found = [one for index in self._indexes for written in (term, dotted) for one in index.coded(written)]
