@@ -28,6 +28,11 @@ Quotes = Annotated[
     bool | None,
     Option("--quotes/--no-quotes", help="Whether a delimited file quotes its cells, where that is in doubt."),
 ]
+Table = Annotated[str | None, Option("--table", metavar="NAME", help="The database's table of notes.")]
+Query = Annotated[str | None, Option("--query", metavar="SQL", help="A SELECT that gives the notes.")]
+Workers = Annotated[
+    int | None, Option("--workers", metavar="N", min=1, help="The most processes to tag in; by default one a core.")
+]
 FoldDetails = Annotated[
     bool, Option("--fold-details", help="In NOTE_NLP, a dose, value or site is only in its head's term_modifiers.")
 ]

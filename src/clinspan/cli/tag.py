@@ -46,14 +46,12 @@ def tag(
     join_with: options.JoinWith = None,
     quotes: options.Quotes = None,
     keep_columns: options.KeepColumns = None,
-    table: Annotated[str | None, Option("--table", metavar="NAME", help="The database's table of notes.")] = None,
-    query: Annotated[str | None, Option("--query", metavar="SQL", help="A SELECT that gives the notes.")] = None,
+    table: options.Table = None,
+    query: options.Query = None,
     output_table: Annotated[
         str | None, Option("--output-table", metavar="NAME", help="The table to fill; note_nlp is OMOP's.")
     ] = None,
-    workers: Annotated[
-        int | None, Option("--workers", metavar="N", min=1, help="The most processes to tag in; by default one a core.")
-    ] = None,
+    workers: options.Workers = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the job that was writing this output.")] = False,
 ) -> None:
     """Tag notes. Without -o, a terminal gets a coloured view and a pipe JSON Lines, or with --rows CSV."""

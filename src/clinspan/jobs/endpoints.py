@@ -28,7 +28,8 @@ class Endpoints(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._source: Database | None = None
-        self._files: list[Path | None] = []
+        self.files: list[Path | None] = []
+        """That the notes come from, and that no output may replace."""
         self._typed = False
 
     def notes(self, inputs: Sequence[str], options: ReadOptions, *, table: str | None, query: str | None) -> Notes:
@@ -36,7 +37,7 @@ class Endpoints(ExitStack):
             if table or query:
                 raise InputError("--table and --query need a database as the input")
             sources = find_sources(inputs, options)
-            self._files = list(input_files(sources))
+            self.files = list(input_files(sources))
             self._typed = all(entry.name == "parquet" for _, entry in sources)
             return FileNotes(sources, options)
         if len(inputs) > 1:
@@ -44,7 +45,7 @@ class Endpoints(ExitStack):
         if (options.format or "omop").lower() != "omop":
             raise InputError("the only --from that a database takes is omop")
         self._source = self._connect(inputs[0])
-        self._files, self._typed = [self._source.file], True
+        self.files, self._typed = [self._source.file], True
 
         from clinspan.jobs.database.source import DatabaseNotes
 
@@ -60,7 +61,7 @@ class Endpoints(ExitStack):
         entry = output_format(path, options.format, options.rows)
         options.check_folding(entry.name)
         if path is not None and not (entry.folder and path.is_dir()):  # the journal knows whose folder it is
-            check_output(path, entry, self._files)
+            check_output(path, entry, self.files)
         if path is None or (path.exists() and not path.is_file() and not path.is_dir()):
             return None
         journal = (NoteNlpJournal if entry.name == "omop" else Journal)(path, options)

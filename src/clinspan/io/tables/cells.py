@@ -30,16 +30,20 @@ def note_cells(document: Document, kept: Sequence[str]) -> list[Any]:
 
 def snippet(text: str, entity: Entity) -> str:
     """The mention with the whole words around it, on one line and without markup."""
-    first, last = entity.start, entity.end
+    return storable(" ".join("".join(passage(text, entity.start, entity.end)).split()))
+
+
+def passage(text: str, first: int, last: int, context: int = _CONTEXT) -> tuple[str, str, str]:
+    """The whole words before a span, the span, and those after it, without markup."""
     if seen := _visible(text):
         text, (first, last) = seen.text, seen.in_text(first, last)
-    start, end = max(first - _CONTEXT, 0), last + _CONTEXT
+    start, end = max(first - context, 0), last + context
     before, after = text[start:first], text[last:end]
     if start and not text[start - 1].isspace():
         before = re.sub(r"^\S*\s", "", before)
     if end < len(text) and not text[end].isspace():
         after = re.sub(r"\s\S*\Z", "", after)
-    return storable(" ".join(f"{before}{text[first:last]}{after}".split()))
+    return before, text[first:last], after
 
 
 def storable(text: str) -> str:

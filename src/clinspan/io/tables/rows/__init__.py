@@ -79,7 +79,7 @@ class Table:
 
     def own_rows(self, document: Document) -> Iterator[Row]:
         """The cells of `own_columns`."""
-        for cells in self._kind.rows(_with_sections(document), self.scheme):
+        for cells in self._kind.rows(with_sections(document), self.scheme):
             yield [_storable(cells.get(name)) for name in self._own]
 
     def fault(self) -> str | None:
@@ -145,7 +145,7 @@ def _note_columns(kept: Iterable[str], own: Iterable[str]) -> list[str]:
     return names
 
 
-def _with_sections(document: Document) -> Document:
+def with_sections(document: Document) -> Document:
     """They are found now where another tool or an earlier release made the spans."""
     if document.sections is not None or not document.entities:
         return document
