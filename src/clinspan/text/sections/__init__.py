@@ -44,7 +44,7 @@ class Sectioner:
             if opened := self._given(phrase) or self._known(phrase, current) or self._unknown(phrase, current):
                 found.append(opened)
             elif current:
-                if current.empty and phrase.mark == ":" and phrase.place >= Place.LINE:
+                if current.empty and phrase.mark == ":":
                     current.part_style = _style(phrase)
                 current.empty = False
         ends = [*(section.heading.start for section in found[1:]), len(text)]
@@ -63,12 +63,12 @@ class Sectioner:
 
     def _known(self, phrase: Phrase, current: _Open | None) -> _Open | None:
         if _may_be_heading(phrase) and (naming := self._naming(phrase, current)):
-            return _Open(phrase, naming.name) if naming.certain or _stands_out(phrase, current) else None
+            return _Open(phrase, naming.name) if naming.certain or self._is_no_field(phrase, current) else None
         # Where line breaks were lost, a heading runs into the text before it, or lacks all but its capitals.
         if phrase.mark == ":":
             for ending in _endings(phrase):
                 naming = self._lexicon.listed(ending.words)
-                if naming and (naming.certain or ending.words.isupper()) and _starts_anew(phrase, ending):
+                if naming and (naming.certain or _is_loud(ending)) and _starts_anew(phrase, ending):
                     return _Open(ending, naming.name)
         if not phrase.item and (capitals := _CAPITALS.match(phrase.words)):
             naming = self._lexicon.listed(capitals[0])
@@ -87,6 +87,13 @@ class Sectioner:
         plain = phrase.mark == ":" or phrase.words[0].isupper()
         return Naming(naming.name, naming.certain and plain and not (phrase.item and not phrase.words.isupper()))
 
+    def _is_no_field(self, phrase: Phrase, current: _Open | None) -> bool:
+        if phrase.words == "P" and phrase.measured:  # a pulse, not a plan
+            return False
+        if phrase.place < Place.LINE and current:
+            return _runs_in(phrase, current) and not self._lexicon.is_part(phrase.words, current.name)
+        return _stands_out(phrase, current)
+
     def _unknown(self, phrase: Phrase, current: _Open | None) -> _Open | None:
         """It must be written as the open section's heading is, or more boldly, to be more than a part of it."""
         if not current or not current.name or current.empty or phrase.item or not phrase.words[0].isupper():
@@ -98,9 +105,9 @@ class Sectioner:
                 return None
         if len(phrase.words) > LONGEST or not _TITLE.fullmatch(phrase.words) or _style(phrase) == current.part_style:
             return None
-        # Within a line, only capitals tell a heading, and a short word in capitals is as likely an abbreviation.
-        run_in = phrase.place is Place.SENTENCE and capitals and heading.words.isupper() and len(phrase.words) > 4
-        if not (run_in or (phrase.place >= Place.LINE and _stands_out(phrase, current))):
+        if phrase.measured and phrase.place < Place.PARAGRAPH and not _is_loud(phrase):
+            return None
+        if not (_stands_out(phrase, current) or (phrase.place is Place.SENTENCE and _runs_in(phrase, current))):
             return None
         return None if self._lexicon.is_part(phrase.words, current.name) else _Open(phrase, None)
 
@@ -116,7 +123,9 @@ def section_names(sections: Sequence[Section], offsets: Iterable[int]) -> Iterat
 def _may_be_heading(phrase: Phrase) -> bool:
     if len(phrase.words) > LONGEST:
         return False
-    return phrase.mark == ":" or (phrase.place >= Place.LINE and (phrase.mark != "." or phrase.words.isupper()))
+    if phrase.mark == ".":  # alone, it may be the end of a wrapped sentence
+        return phrase.words.isupper() and phrase.place >= (Place.PARAGRAPH if phrase.alone else Place.LINE)
+    return phrase.mark == ":" or phrase.place >= Place.LINE
 
 
 def _is_title(phrase: Phrase) -> bool:
@@ -128,9 +137,24 @@ def _style(phrase: Phrase) -> tuple[bool, bool]:
     return phrase.words.isupper(), phrase.alone
 
 
+def _is_loud(phrase: Phrase) -> bool:
+    """A short word in capitals is as likely an abbreviation."""
+    return phrase.words.isupper() and len(phrase.words) > 3
+
+
+def _runs_in(phrase: Phrase, current: _Open) -> bool:
+    """Whether it is written as the open section's heading is, in a note that does not give each a line."""
+    heading = current.heading
+    if phrase.mark != ":" or current.empty or heading.alone or not phrase.words[0].isupper():
+        return False
+    if heading.words.isupper() and _is_loud(phrase):
+        return True
+    return phrase.flattened and not (_is_loud(heading) and len(heading.words) > 4)
+
+
 def _stands_out(phrase: Phrase, current: _Open | None) -> bool:
     if phrase.place < Place.LINE or phrase.item:
-        return current is not None and phrase.mark == ":" and current.heading.place is Place.SENTENCE
+        return phrase.mark == ":" and not current and not phrase.item and len(phrase.words) > 2
     if phrase.mark != ":" and not (phrase.words[0].isupper() and (phrase.alone or phrase.mark)):
         return False
     if not current or not current.name:

@@ -12,9 +12,10 @@ _FLATTENED = 200
 
 _LINE = re.compile(r"[^\n\r\v\f\x85\u2028\u2029]+")
 _CELL = re.compile(r"\S+(?:[^\S\t]\S+)*")
-_PHRASE_END = re.compile(r"[:\uff1a](?!\d\d\b(?<=\d.\d\d))|[.;!?|](?=\s)|(?<=\s)[-\u2013\u2014](?=\s)|\Z")
+_PHRASE_END = re.compile(r"[:\uff1a](?!\d\d\b(?<=\d.\d\d))|[.;!?|](?!\S)|(?<=\s)[-\u2013\u2014](?=\s)|\Z")
 _OPENING = re.compile(r"[\s\ufeff\u200b#*=_~<\[-]*+(?P<number>(?:\d{1,2}|[IVX]{1,4})[.)]\s+)?[*_]*")
 _CLOSING = " \u00a0#*=_~>].-"
+_NUMBER = re.compile(r"[ \t]{0,8}[<>]?\d(?!\d?[.)]\s)")
 _ITEM = re.compile(r"[-*\u2022]\s|-\w|#\s?\w.*:")
 
 
@@ -42,6 +43,8 @@ class Phrase:
     indent: int = 0
     item: bool = False
     """Whether a bullet or a number comes before it."""
+    measured: bool = False
+    """Whether a number follows on its line, as one does the name of a field."""
 
 
 def phrases(text: str) -> Iterator[Phrase]:
@@ -78,5 +81,8 @@ def _cut(text: str, cell: re.Match[str], place: Place, indent: int, *, flattened
             mark = ":" if mark in (":", "\uff1a") else "-" if mark in ("-", "\u2013", "\u2014") else mark and "."
             alone = (flattened or last) and stop - position < 9 and not text[position:stop].strip(_CLOSING)
             numbered = bool(opening and opening["number"])
-            yield Phrase(start, start + len(words), words, mark, place, alone, flattened, indent, item or numbered)
+            measured = bool(_NUMBER.match(text, position))
+            yield Phrase(
+                start, start + len(words), words, mark, place, alone, flattened, indent, item or numbered, measured
+            )
         place, indent, item = Place.SENTENCE, 0, False

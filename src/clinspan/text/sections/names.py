@@ -71,11 +71,13 @@ class Lexicon:
         if name := self._published.get(_key(heading)):
             return Naming(name, certain=False)
         first, *others = _JOINED.split(_ASIDE.sub("", heading))
-        if others and (naming := self.listed(first)) and len(first) > 2:
+        if others and (naming := self.listed(first)) and naming.certain:
             return naming
         core = self._core(_key(heading))
         if others and (naming := self.listed(f"{first} {core[-1] if core else ''}")):  # "Medical and surgical history"
             return naming
+        if 1 < len(core) < 5 and core[-1] == "history":  # "Family ocular history", "Skin history"
+            return Naming((self._headings.get((core[0], "history")) or self._headings[("pmh",)]).name, certain=False)
         if 1 < len(core) < 5 and core[-1] in self._endings:
             return Naming(self._headings[core[-1:]].name, certain=False)
         return None
