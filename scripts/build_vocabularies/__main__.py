@@ -1,6 +1,7 @@
-"""Build the vocabularies that ship in the package: python scripts/build_vocabularies DATA
+"""Build the vocabularies that ship in the package: python scripts/build_vocabularies [DATA]
 
-DATA has the terminologies in terms/, and running text in text/, which tells a real word from a misspelt one.
+Without DATA only the aliases are built, from the lists in vocabularies/. With it the extract of the official tables is
+built first. DATA has those in terms/, and running text in text/, which tells a real word from a misspelt one.
 """
 
 import argparse
@@ -9,22 +10,20 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from aliases import Lists
 from draft import Draft, Rank, lines
 from icd_codes import add_codes
 from icd_names import add_names
+from lists import build_aliases
 from loinc import add_tests
 from mesh import add_descriptors
 from rxnorm import add_drugs
 
 from clinspan.terms.index import Grade
-from clinspan.terms.indexing import NO_CONCEPT, writing_index
-from clinspan.terms.terminology import GROUP, SHIPPED
+from clinspan.terms.indexing import writing_index
+from clinspan.terms.shipped import ALIASES, OFFICIAL
 from clinspan.terms.words import rules_digest, stem
 
-LISTS = Path(__file__).parents[2] / "vocabularies"
 MOST_BYTES = 15_000_000
-_GRADES = {Rank.ALIAS: Grade.ALIAS, Rank.GUESS: Grade.DERIVED, Rank.VARIANT: Grade.DERIVED}
 
 
 def ordinary_words(folder: Path) -> Counter[str]:
@@ -41,18 +40,9 @@ def gather(data: Path) -> Draft:
     draft.other_words = {stem(word) for word, count in ordinary_words(data / "text").items() if count >= 4}
     add_names(draft, terms, add_codes(draft, terms / "icd10cm"))
     add_drugs(draft, terms)
-    add_tests(draft, terms / "loinc", LISTS / "loinc-additions.tsv")
+    add_tests(draft, terms / "loinc")
     add_descriptors(draft, terms / "mesh")
     return draft
-
-
-def add_lists(draft: Draft) -> list[str]:
-    lists = Lists(draft)
-    for path in sorted((LISTS / "aliases").glob("*.txt")):
-        lists.add_aliases(path, path.stem)
-    lists.add_aliases(LISTS / "groups.txt", GROUP, leaves=False)
-    lists.add_members(LISTS / "members.txt")
-    return lists.faults
 
 
 def write(draft: Draft, path: Path) -> None:
@@ -62,35 +52,29 @@ def write(draft: Draft, path: Path) -> None:
         ids = {concept: writer.concept(concept) for concept in sorted(draft.concepts.values())}
         for child, parent in sorted(draft.edges):
             writer.edge(ids[child], ids[parent], unspecified=draft.unspecified.get(parent) == child)
-        named = set()
         for domain, names in sorted(draft.names.items()):
             for name, (rank, senses) in sorted(names.items()):
                 if len(senses) > 1 and (rank <= Rank.VARIANT or any(len(sense) != 1 for sense in senses)):
                     continue
-                for concept in (concept for sense in senses for concept in sense or [None]):
-                    named.add(concept)
-                    grade = _GRADES.get(rank, Grade.OFFICIAL)
-                    writer.name(name, domain, ids.get(concept, NO_CONCEPT), grade, together=len(senses[0]) > 1)
+                grade = Grade.DERIVED if rank <= Rank.VARIANT else Grade.OFFICIAL
+                for concept in (concept for sense in senses for concept in sense):
+                    writer.name(name, domain, ids[concept], grade, together=len(senses[0]) > 1)
         for plain, added, finer in draft.refinements:
-            if plain in named:
-                writer.refinement(ids[plain], added, ids[finer])
+            writer.refinement(ids[plain], added, ids[finer])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    draft = gather(parser.parse_args().data)
-    if faults := add_lists(draft):
-        raise SystemExit("\n".join(faults))
-    write(draft, SHIPPED)
-    for system, count in sorted(Counter(system for system, _ in draft.concepts).items()):
-        print(f"{system}: {count:,} codes")
-    for domain, names in sorted(draft.names.items()):
-        print(
-            f"{domain}: {len(names):,} names, {sum(rank == Rank.ALIAS for rank, _ in names.values()):,} of them aliases"
-        )
-    print(f"{SHIPPED.stat().st_size:,} bytes")
-    if SHIPPED.stat().st_size > MOST_BYTES:
+    parser.add_argument("data", type=Path, nargs="?")
+    if data := parser.parse_args().data:
+        draft = gather(data)
+        write(draft, OFFICIAL)
+        for system, count in sorted(Counter(system for system, _ in draft.concepts).items()):
+            print(f"{system}: {count:,} codes")
+    build_aliases()
+    size = OFFICIAL.stat().st_size + ALIASES.stat().st_size
+    print(f"{size:,} bytes")
+    if size > MOST_BYTES:
         raise SystemExit(f"that is over the limit of {MOST_BYTES:,}")
 
 

@@ -23,7 +23,6 @@ class Rank(IntEnum):
     SYNONYM = 2
     INDEXED = 3
     TITLE = 4
-    ALIAS = 5
 
 
 @dataclass
@@ -42,7 +41,7 @@ class Draft:
 
     def name(self, domain: str, name: str | Iterable[str], sense: Iterable[Concept], rank: Rank) -> None:
         filed, concepts = key(words(name) if isinstance(name, str) else name), tuple(dict.fromkeys(sense))
-        if not filed or (filed.count(" ") >= _MOST_WORDS and rank < Rank.ALIAS):
+        if not filed or filed.count(" ") >= _MOST_WORDS:
             return
         best, senses = self.names[domain].get(filed, (-1, []))
         if rank > best:

@@ -15,9 +15,9 @@ _PARTS = re.compile(
 _BLOOD = re.compile(r"Serum|Blood|Plasma|Platelet poor plasma|Red Blood Cells")
 
 
-def add_tests(draft: Draft, folder: Path, more: Path) -> None:
+def add_tests(draft: Draft, folder: Path) -> None:
     best: dict[str, tuple[tuple[bool, ...], str, Rank]] = {}
-    for code, title in _codes(folder, more):
+    for code, title in _codes(folder):
         draft.concept(SYSTEM, code, title)
         parts = _PARTS.fullmatch(title)
         if not parts or "--" in title:
@@ -34,7 +34,7 @@ def add_tests(draft: Draft, folder: Path, more: Path) -> None:
         draft.name(DOMAIN, filed.split(), [draft.concepts[SYSTEM, code]], rank)
 
 
-def _codes(folder: Path, more: Path) -> Iterator[tuple[str, str]]:
+def _codes(folder: Path) -> Iterator[tuple[str, str]]:
     items = [row for row in table(folder / "d_labitems_to_loinc.csv.gz") if row["omop_vocabulary_id"] == "LOINC"]
     for row in sorted(items, key=lambda row: -float(row["labevents_row_count"] or 0)):
         yield row["omop_concept_code"], row["omop_concept_name"]
@@ -45,12 +45,3 @@ def _codes(folder: Path, more: Path) -> Iterator[tuple[str, str]]:
             yield row["object_id"].removeprefix("loinc:"), row["object_label"]
     for row in table(folder / "TOP_2000_COMMON_LAB_RESULTS_SI_LOINC_V1-1.CSV"):
         yield row["LOINC_NUM"], row["LONGNAME"]
-    for row in table(more):
-        if not _has_right_check_digit(row["code"]):
-            raise SystemExit(f"{more}: {row['code']} is no LOINC code")
-        yield row["code"], row["name"]
-
-
-def _has_right_check_digit(code: str) -> bool:
-    digits = [int(digit) for digit in reversed(code.replace("-", ""))]
-    return sum(digit if at % 2 == 0 else sum(divmod(2 * digit, 10)) for at, digit in enumerate(digits)) % 10 == 0

@@ -9,7 +9,7 @@ from clinspan.terms.index import Concept
 SYSTEM = "MeSH"
 _TREES = {
     "test": ("E01.370", "F04.711"),
-    "procedure": ("E02", "E03", "E04", "E06", "E07", "F04.754"),
+    "procedure": ("E02", "E03", "E04", "E06", "E07", "F04.570", "F04.754"),
     "medication": ("D27.505.954", "D27.505.696", "D27.505.519", "D20.215.894"),
 }
 _CHEMICAL_CLASSES = """Adrenal Cortex Hormones|Aminoglycosides|Amphetamines|Anthracyclines|Barbiturates|Benzodiazepines

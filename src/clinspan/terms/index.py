@@ -79,6 +79,9 @@ class Index:
         """The concepts with this official name. It reads them all, so it is for look-ups and not for tagging."""
         return self._concepts(self._rows(f"SELECT {_CONCEPT} FROM concepts c WHERE name = ? COLLATE NOCASE", [name]))
 
+    def concepts(self) -> list[Concept]:
+        return self._concepts(self._rows(f"SELECT {_CONCEPT} FROM concepts c"))
+
     def parents(self, concept: Concept) -> list[Concept]:
         return self._related(concept, "edges", "child", "parent")
 
@@ -88,6 +91,11 @@ class Index:
     def generalised(self, concept: Concept) -> Concept | None:
         """The parent of which this is the unspecified code."""
         return next(iter(self._related(concept, "edges", "child", "parent", "AND unspecified")), None)
+
+    def unspecified(self, concept: Concept) -> Concept:
+        """The code at or below this one that is meant when no more is said."""
+        below = self._related(concept, "edges", "parent", "child", "AND unspecified")
+        return self.unspecified(below[0]) if below else concept
 
     def refinements(self, concept: Concept) -> list[tuple[frozenset[str], Concept]]:
         """The codes that say the same and more, each with the words that it adds."""
@@ -121,7 +129,8 @@ class Index:
     def keys_containing(self, parts: Sequence[str]) -> list[str]:
         """It reads every name, so it is for look-ups and not for tagging."""
         wanted = " OR ".join(["instr(key, ?)"] * len(parts))
-        return [row[0] for row in self._rows(f"SELECT DISTINCT key FROM names WHERE {wanted}", parts)]
+        query = f"SELECT DISTINCT key FROM names WHERE ({wanted}) AND key NOT LIKE '=%'"
+        return [row[0] for row in self._rows(query, parts)]
 
     def keys_sharing(self, words: Iterable[str], limit: int) -> list[str]:
         """The keys that share the most and the rarest of these words. Only a user's vocabulary has this table."""

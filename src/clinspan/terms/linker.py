@@ -12,7 +12,7 @@ from clinspan.terms.abbreviations import expanded, likeliest
 from clinspan.terms.index import Index
 from clinspan.terms.search import MODIFIER, Match, combination, search
 from clinspan.terms.wording import Sense, Words, wording
-from clinspan.terms.words import key, words
+from clinspan.terms.words import key, literal_key, words
 
 MOST_CHARACTERS = 300
 """No name is longer, so a longer span has no code."""
@@ -40,10 +40,13 @@ class Linker:
     def __init__(self, index: Index) -> None:
         self.index = index
         self._search = lru_cache(maxsize=20_000)(self._searched)
+        self._literal = lru_cache(maxsize=20_000)(self._spelt)
 
     def __call__(self, mention: Mention, choose: Chooser = likeliest) -> Match | None:
         if len(mention.text) > MOST_CHARACTERS:
             return None
+        if literal := self._literal(mention.domain, mention.text):
+            return literal
         whole = self._phrase(mention, mention.text, choose)
         if whole and whole.cost <= MODIFIER:
             return whole
@@ -82,6 +85,11 @@ class Linker:
 
     def _is_name(self, said: Words, domain: str) -> bool:
         return len(said) > 1 and bool(self.index.entries([key(said)], domain))
+
+    def _spelt(self, domain: str, text: str) -> Match | None:
+        """A name that only its endings or its order tell from another."""
+        entry = self.index.entries([name := literal_key(text)], domain).get(name)
+        return entry and Match(entry.senses, 0.0)
 
     def _searched(self, domain: str, said: Words, site: Words, degree: Words) -> Match | None:
         return search(self.index, domain, said, site, degree)

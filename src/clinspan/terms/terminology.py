@@ -9,11 +9,10 @@ from clinspan.terms.abbreviations import likeliest
 from clinspan.terms.index import Concept, Index
 from clinspan.terms.linker import MOST_CHARACTERS, Chooser, Linker, Mention, score
 from clinspan.terms.search import SITE, Match
+from clinspan.terms.shipped import GROUP, ShippedIndex
 from clinspan.terms.wording import Sense, domain_of, domains, wording
-from clinspan.terms.words import DATA, key, words
+from clinspan.terms.words import key, words
 
-SHIPPED = DATA / "vocabularies.sqlite"
-GROUP = "group"
 _NEAREST = 5
 _UNDOTTED = re.compile(r"([A-Z]\d\w)(\w{1,4})", re.IGNORECASE)
 
@@ -142,7 +141,7 @@ class Terminology:
 
 @cache
 def _shipped() -> Linker:
-    return Linker(Index(SHIPPED))
+    return Linker(ShippedIndex())
 
 
 def _reached(start: Concept, step: Callable[[Concept], list[Concept]]) -> list[Concept]:
