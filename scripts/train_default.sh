@@ -35,7 +35,6 @@ weigh_exports() {
   done
 }
 
-# The new tokens and heads settle in. The learning rate stays high until the last stage.
 weigh_exports '[12]' 2
-stage 1 "${exports[@]}" --set export=torch --set epochs=1 --set training.warmup=0.04 --set training.decay=0.05 \
+stage 1 "${exports[@]}" --set epochs=1 --set training.warmup=0.04 --set training.decay=0.45 \
   --set schemes.clinical.share=0.9 --set schemes.case-report.share=1 --set schemes.disease.share=0.7

@@ -18,7 +18,8 @@ from clinspan.core.version import __version__
 from clinspan.model.calibration import Calibration
 from clinspan.model.recipe import Recipe
 
-FORMAT = 1
+FORMAT = 2
+"""2 adds relations, tokenizer rules and further recipe keys. A folder of format 1 is read as it is."""
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
 WEIGHTS = "weights.safetensors"
@@ -83,7 +84,7 @@ class Bundle:
         """Write the manifest of a folder whose other files are all in place."""
         paths = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / MANIFEST)
         files = {path.relative_to(folder).as_posix(): _digest(path) for path in paths}
-        manifest = manifest.model_copy(update={"files": files})
+        manifest = manifest.model_copy(update={"files": files, "format": FORMAT})
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
         return cls(folder, manifest)
 

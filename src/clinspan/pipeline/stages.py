@@ -10,6 +10,7 @@ from clinspan.model.bundle import GRAPH, Bundle, Manifest
 from clinspan.model.calibration import Calibration
 from clinspan.model.features import FeatureStack
 from clinspan.model.onnx_backend import OnnxBackend
+from clinspan.pipeline.abbreviations import label_abbreviations
 from clinspan.pipeline.attributes import AttributeStage
 from clinspan.pipeline.codes import CodeStage
 from clinspan.pipeline.context import Context, SchemeModel, Stage
@@ -31,6 +32,8 @@ class Pipeline:
     def __init__(self, model: SchemeModel, *, facts: bool = True, rules: Rules | None = None) -> None:
         self.model = model
         self.stages: list[Stage] = [NetworkStage(model), EntityStage(model)]
+        if model.recipe.conventions(model.scheme.name).abbreviations:
+            self.stages.append(label_abbreviations)
         status = AttributeStage(model)
         self.stages += [RuleStage(rules, model.scheme), status, set_attributes] if rules else [status]
         if model.scheme.relations:

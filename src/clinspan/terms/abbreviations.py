@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Set
+from typing import NamedTuple
 
 from clinspan.terms.wording import Sense, Wording, Words
 
@@ -11,20 +12,31 @@ _CLAUSE_END = re.compile(r"[.:;()\[\]]\s|\n\s*\n")
 _REACH = 120
 
 
+class LongForm(NamedTuple):
+    text: str
+    """With single spaces."""
+    end: int
+
+
 def definitions(text: str) -> dict[str, str]:
-    """The long form of each abbreviation that the text gives as "long form (LF)" or "LF (long form)"."""
-    found: dict[str, str] = {}
+    return {short: long.text for short, long in long_forms(text).items()}
+
+
+def long_forms(text: str) -> dict[str, LongForm]:
+    """Of each abbreviation that the text gives as "long form (LF)" or "LF (long form)"."""
+    found: dict[str, LongForm] = {}
     for bracket in _BRACKETED.finditer(text):
         before = _CLAUSE_END.split(text[max(0, bracket.start() - _REACH) : bracket.start()].rstrip())[-1].split()
         inside = re.split("[;,] ", bracket[1])[0].strip()
         if _is_short(inside):
-            short, long = inside, _long_form(inside, before)
+            short, long, end = inside, _long_form(inside, before), bracket.start()
         elif before and _is_short(before[-1]):
             short, long = before[-1], inside if _long_form(before[-1], inside.split()) == inside else None
+            end = text.index(inside, bracket.start()) + len(inside)
         else:
             continue
         if long and len(long) > len(short) + 2 and short not in long.split():
-            found.setdefault(short, long)
+            found.setdefault(short, LongForm(long, end))
     return found
 
 

@@ -31,6 +31,8 @@ class Conventions(Table):
     """The values that make a mention's `present` false."""
     findings: list[str] = []
     """The labels that the score `present` is about; by default all."""
+    abbreviations: bool = False
+    """In tagging, an abbreviation that the text defines has the label of its long form, or like that none."""
     share: PositiveFloat = 1.0
     """Passes over this scheme's documents in one epoch."""
 
