@@ -1,14 +1,20 @@
+import csv
+import io
 import json
 from dataclasses import replace
 from random import Random
 
 import pytest
-from helpers import annotate, write_jsonl
+from helpers import annotate, relate, write_jsonl
 from playwright.sync_api import expect
+from rich.console import Console
 
 from clinspan import Document, Entity
+from clinspan.core.facts import Code, Section, Value
 from clinspan.io.base import WriteOptions
 from clinspan.io.writing import write_documents
+from clinspan.model.bundle import read_manifest
+from clinspan.views import terminal
 
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)>\"'&amp;$data"
 
@@ -76,6 +82,16 @@ def test_fragments_and_stray_offsets(show, page):
     entities = [Entity(0, 18, text, "anatomy", fragments=[(0, 4), (15, 18)]), Entity(5, 99, "and", "problem")]
     show(Document(text, entities=entities), notice=notices.append)
     assert marks(page) == ["left", "arm"]
+    page.check("#show-labels")
+    page.hover("#notes mark >> nth=0")
+    looks = page.locator("#notes mark.lit").evaluate_all(
+        """marks => marks.map(mark =>
+            [mark.tabIndex, ...["::before", "::after"].map(side => getComputedStyle(mark, side).content)])"""
+    )
+    assert looks[0] == [0, "none", '"\u2026"']
+    assert looks[1][:2] == [-1, '"\u2026"']
+    assert page.locator("#notes mark[data-label]").all_text_contents() == ["arm"]
+    assert page.text_content("#mentions button") == "left \u2026 arm"
     assert notices == ["spans whose offsets miss their text are not drawn: 1"]
 
 
@@ -118,6 +134,151 @@ def test_filters_and_commonest_mentions(show, page):
         assert (marks(page), page.text_content("#summary")) == (wanted, summary)
         page.click("#clear")
         assert page.locator("article").count() == 3
+
+
+def counts(page, facet):
+    return page.locator(f"{facet} button").evaluate_all(
+        "buttons => Object.fromEntries(buttons.map(button => [button.value, button.lastChild.textContent]))"
+    )
+
+
+def test_the_search_and_the_filters_hold_for_one_mention(show, page):
+    show(
+        annotate("No [chest pain|problem polarity=negative]. Has [gout|problem].", "denies"),
+        annotate("\U0001f600 Has [Chest\r\n pain|problem].", "has"),
+        annotate("Came to the chest pain unit with [gout|problem].", "unit"),
+    )
+    page.fill("#search", "chest pain")
+    assert page.locator(".hit").all_text_contents() == ["chest pain", "Chest\r\n pain", "chest pain"]
+    page.click("#labels [value=problem]")
+    page.click("#statuses [value='no status']")
+    assert page.locator("article h3").all_text_contents() == ["has"]
+    assert counts(page, "#statuses") == {"no status": "1", "negative": "1"}
+    assert counts(page, "#presence") == {"present": "1", "not present": "0"}
+    page.click("#presence [value='not present']")
+    expect(page.locator("#nothing")).to_be_visible()
+    assert page.locator("#active button").count() == 4
+    page.get_by_label("Take off the filter no status").click()
+    assert page.locator("article h3").all_text_contents() == ["denies"]
+    expect(page.locator("#nothing")).to_be_hidden()
+
+
+def test_present_is_the_tables_column(show, page, tmp_path):
+    values = ("modality=conditional", "temporality=historical", "experiencer=other", "POLARITY=NEG", "stain=negative")
+    note = annotate(" ".join(f"[p{number}|problem {value}]" for number, value in enumerate(values)))
+    write_documents([note], tmp_path / "table.csv", WriteOptions(scheme=read_manifest().scheme()))
+    rows = csv.DictReader((tmp_path / "table.csv").read_text(encoding="utf-8-sig").splitlines())
+    show(note)
+    page.click("#presence [value=present]")
+    assert marks(page) == [row["text"] for row in rows if row["present"].lower() == "true"] == ["p0", "p1", "p4"]
+
+
+def test_the_controls_and_the_list_agree_after_back(show, page, tmp_path):
+    show(annotate("[Gout|problem].", "first"), annotate("[Cough|problem].", "second"))
+    page.fill("#search", "gout")
+    page.check("#show-labels")
+    (tmp_path / "other.html").write_text("<p>other")
+    page.goto((tmp_path / "other.html").as_uri())
+    page.evaluate("() => history.back()")
+    expect(page.locator("article").first).to_be_visible()
+    assert page.locator("article").count() == (1 if page.input_value("#search") else 2)
+    assert page.locator("#notes.with-labels").count() == page.is_checked("#show-labels")
+
+
+def test_only_what_is_denied_is_struck_through(show, page):
+    note = annotate(
+        "[rods|problem stain=negative] [rash|Sign_symptom POLARITY=NEG] [pain in knee|problem polarity=negative]"
+    )
+    note.entities.append(Entity(len(note.text) - 4, len(note.text), "knee", "anatomy"))
+    struck = """root => {
+        const isStruck = node => node !== root &&
+            (getComputedStyle(node).textDecorationLine !== "none" || isStruck(node.parentNode));
+        const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), found = [];
+        while (texts.nextNode()) found.push(texts.currentNode);
+        return found.filter(text => !text.parentNode.matches("small") && isStruck(text.parentNode))
+            .map(text => text.data);
+    }"""
+    show(note)
+    assert page.locator("#notes .clinspan-text").evaluate(struck) == ["rash", "pain in "]
+    page.goto("about:blank")
+    page.set_content(note._repr_html_())
+    assert page.locator(".clinspan-text").evaluate(struck) == ["rash", "pain in "]
+
+
+def test_many_labels_have_a_colour_each_and_are_written_out(show, page):
+    show(annotate(" ".join(f"[x|L{number}]" for number in range(41))))
+    colours = page.locator("#notes mark").evaluate_all(
+        "all => all.map(mark => getComputedStyle(mark).borderBottomColor)"
+    )
+    assert len(set(colours)) == 41
+    expect(page.locator("#show-labels")).to_be_checked()
+
+
+@pytest.fixture
+def facts():
+    """A note with a relation, a value, two wordings of one code, and sections."""
+    note = annotate("HPI: No [CHF|problem polarity=negative].\nPLAN: [Lasix|medication] [40 mg|dosage], [HF|problem].")
+    denied, drug, dose, problem = relate(note, ("dosage", "Lasix", "40 mg")).entities
+    denied.codes = problem.codes = [Code(system="ICD10CM", code="I50.9", name="Heart failure", score=0.75)]
+    drug.codes, dose.value = [Code(system="RxNorm", code="4603", name=MARKUP)], Value(number=40.0, unit="mg")
+    denied.section, drug.section, dose.section, problem.section = "present_illness", "plan", "plan", "plan"
+    note.sections = [
+        Section(start=0, end=13, name="present_illness"),
+        Section(start=13, end=len(note.text), name="plan"),
+    ]
+    return note
+
+
+FACT_ROWS = [
+    ["CHF", "negative", "present_illness", "", "", "ICD10CM I50.9 Heart failure"],
+    ["Lasix", "", "plan", "", "dosage: 40 mg", f"RxNorm 4603 {MARKUP}"],
+    ["40 mg", "", "plan", "40 mg", "", ""],
+    ["HF", "", "plan", "", "", "ICD10CM I50.9 Heart failure"],
+]
+
+
+def rows_of(table):
+    return [row.locator("td").all_text_contents() for row in table.locator("tr:has(td)").all()]
+
+
+def test_the_report_shows_facts_and_groups_mentions_by_code(show, page, facts):
+    notices = []
+    show(facts, notice=notices.append)
+    assert (notices, page.text_content("#notes .clinspan-text")) == ([], facts.text)
+    assert page.locator("#notes .section[data-name=plan]").count() == 1
+    page.click("#notes summary")
+    expect(page.locator("#notes table")).to_be_visible()
+    assert rows_of(page.locator("#notes table")) == FACT_ROWS
+    page.hover("#notes mark >> text=40 mg")
+    assert page.locator("#tooltip span").all_text_contents()[-6:] == ["value", "40 mg", "", "dosage of", "Lasix", ""]
+    assert page.locator("mark.lit").all_text_contents() == ["Lasix"]
+    assert rows_of(page.locator("#mentions"))[0] == ["Heart failureICD10CM I50.9: chf, hf1 negative", "problem", "2"]
+    steps = [
+        (page.locator("#mentions button").first.click, ["CHF", "HF"]),
+        (lambda: page.fill("#search", "i50"), ["CHF", "HF"]),
+        (lambda: page.fill("#search", "heart failure"), ["CHF", "HF"]),
+        (page.locator("#sections [value=present_illness]").click, ["CHF"]),
+    ]
+    for step, wanted in steps:
+        step()
+        assert marks(page) == wanted
+        page.click("#clear")
+    assert page.locator("img").count() == 0
+
+
+def test_the_notebook_shows_facts(page, facts):
+    page.set_content(facts._repr_html_())
+    assert rows_of(page.locator("table")) == FACT_ROWS
+    assert page.locator(".section").all_text_contents() == ["present_illness ", "plan "]
+    assert page.locator("img, script").count() == 0
+
+
+def test_the_terminal_shows_facts(facts):
+    screen = io.StringIO()
+    terminal.show([facts], read_manifest().scheme(), Console(file=screen, width=200))
+    lines = [" ".join(line.split()) for line in screen.getvalue().splitlines()]
+    assert "CHF problem negative present_illness ICD10CM I50.9 Heart failure" in lines
+    assert {"Lasix medication plan dosage: 40 mg", f"RxNorm 4603 {MARKUP}", "40 mg dosage plan = 40 mg"} <= set(lines)
 
 
 def test_every_note_of_a_long_report_can_be_reached(show, page):
@@ -164,6 +325,23 @@ def test_evaluation_shows_gold_beside_predicted(cli, scored, page, tmp_path):
     page.click("#kinds [value=missed]")
     assert MARKUP in page.locator("#errors article").text_content()
     assert len(page.requested) == 1
+
+
+def test_the_page_counts_the_errors_of_the_scores_and_fits_a_phone(cli, page, tmp_path):
+    gold = annotate(f"[dry|problem] [cough|problem], [CT|test], [{'x' * 80}|problem], 3 mm")
+    gold.meta = {"unannotated": ["size"]}
+    found = annotate(f"[dry cough|problem], [CT|test], {'x' * 80}, [3 mm|size]")
+    found.entities.append(replace(found.entities[1], label="procedure"))
+    paths = [write_jsonl(tmp_path / name, [note]) for name, note in (("gold.jsonl", gold), ("found.jsonl", found))]
+    result = cli("evaluate", paths[0], "--predictions", paths[1], "--json", "-o", tmp_path / "errors.html")
+    page.set_viewport_size({"width": 380, "height": 700})
+    page.goto((tmp_path / "errors.html").as_uri())
+    drawn = {kind: int(count) for kind, count in counts(page, "#kinds").items()}
+    assert drawn == json.loads(result.out)["errors"] == {"boundary": 2, "missed": 1, "spurious": 1}
+    for side in page.locator("#errors .predicted").all():
+        box = side.bounding_box()
+        assert box["width"] > 250
+        assert box["x"] + box["width"] <= 380
 
 
 def test_evaluation_as_a_json_file(cli, scored, tmp_path):

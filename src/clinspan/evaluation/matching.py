@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,14 @@ RIGHT, RECALLED, GOLD, FOUND = range(4)
 Key = tuple[str, ...]
 """A measure, and its path in the report."""
 Counts = dict[Key, NDArray[np.int64]]
+
+
+class Error(NamedTuple):
+    kind: str
+    gold: str
+    found: str
+    entity: Entity
+    """The gold span, or a spurious prediction."""
 
 
 def count_matches(gold: Sequence[Entity], found: Sequence[Entity], scheme: Scheme) -> Counts:
@@ -50,25 +59,30 @@ def count_relations(gold: Document, found: Document) -> Counts:
     return counts
 
 
-def confusions(gold: Sequence[Entity], found: Sequence[Entity]) -> Iterator[tuple[str, str, str]]:
-    """For each error its kind, what the gold has, and what was found."""
-    at = by_offsets(found)
-    gold_spans, found_spans = (_Ranges([(e.start, e.end) for e in side]) for side in (gold, found))
-    exact = {(entity.start, entity.end, entity.label) for entity in found}
+def errors(gold: Sequence[Entity], found: Sequence[Entity]) -> Iterator[Error]:
+    """Every error once. The scores and the page of errors both count these."""
+    at, gold_at = by_offsets(found), by_offsets(gold)
+    exact = {(entity.start, entity.end, entity.label): entity for entity in found}
+    found_spans = _Ranges(list(at))
+    answers = set()
     for entity in gold:
-        guess = at.get((entity.start, entity.end))
+        guess = exact.get((entity.start, entity.end, entity.label)) or at.get((entity.start, entity.end))
         if guess is None:
             touched = found_spans.touch(entity.start, entity.end)
-            yield ("boundary", entity.label, "other offsets") if touched else ("missed", entity.label, "nothing")
+            kind, instead = ("boundary", "other offsets") if touched else ("missed", "nothing")
+            yield Error(kind, entity.label, instead, entity)
             continue
-        if (entity.start, entity.end, entity.label) not in exact:
-            yield "label", entity.label, guess.label
+        answers.add((guess.start, guess.end, guess.label))
+        if guess.label != entity.label:
+            yield Error("label", entity.label, guess.label, entity)
         for name, value in entity.attributes.items():
             if guess.attributes.get(name, value) != value:
-                yield name, value, guess.attributes[name]
-    for entity in found:
-        if not gold_spans.touch(entity.start, entity.end):
-            yield "spurious", "nothing", entity.label
+                yield Error(name, value, guess.attributes[name], entity)
+    # A prediction that touches one of these is already counted, as that span's boundary error.
+    unmatched = _Ranges([offsets for offsets in gold_at if offsets not in at])
+    for key, entity in exact.items():
+        if key not in answers and not unmatched.touch(entity.start, entity.end):
+            yield Error("spurious", "nothing", entity.label, entity)
 
 
 def by_offsets(entities: Sequence[Entity]) -> dict[tuple[int, int], Entity]:

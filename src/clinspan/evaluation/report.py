@@ -17,9 +17,9 @@ from clinspan.evaluation.matching import (
     RECALLED,
     RIGHT,
     Counts,
-    confusions,
     count_matches,
     count_relations,
+    errors,
 )
 from clinspan.evaluation.reliability import by_threshold, calibration_errors
 from clinspan.evaluation.sequences import sequence_scores
@@ -56,10 +56,12 @@ def score(pairs: Sequence[Pair], scheme: Scheme, *, resamples: int = 1000) -> di
         if ends:
             place["interval"] = ends[column]
     report["sequences"] = sequence_scores(pairs, scheme, resamples)
-    errors = Counter(error for gold, found in pairs for error in confusions(gold.entities, found.entities))
+    wrong = [error for gold, found in pairs for error in errors(gold.entities, found.entities)]
+    report["errors"] = dict(Counter(error.kind for error in wrong).most_common())
+    confusions = Counter((error.kind, error.gold, error.found) for error in wrong)
     report["confusions"] = [
         {"kind": kind, "gold": gold, "found": found, "count": count}
-        for (kind, gold, found), count in errors.most_common(_CONFUSIONS)
+        for (kind, gold, found), count in confusions.most_common(_CONFUSIONS)
     ]
     return report | {"calibration_error": calibration_errors(pairs), "thresholds": by_threshold(pairs)}
 

@@ -11,6 +11,9 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+# A browser reads a page's data as one string, and Chromium's strings end at about 500 million characters.
+COMFORTABLE_BYTES = 100_000_000
+
 
 def packaged(*names: str, package: str = __name__) -> str:
     """The text of files that lie beside a package's modules, one after another."""
@@ -19,7 +22,7 @@ def packaged(*names: str, package: str = __name__) -> str:
 
 def frame(title: str, body: str, *, script: str, style: str = "", connects: bool = False) -> tuple[bytes, bytes]:
     """A page before and after its data. Only if it `connects` may it make requests, and then only to its own server."""
-    script = packaged("elements.js", "spans.js") + script
+    script = packaged("elements.js", "text.js", "spans.js", "tooltip.js") + script
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = (
         f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data:; "

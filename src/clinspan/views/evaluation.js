@@ -55,18 +55,20 @@ function drawError(error) {
     return element("div", { className: name }, element("h4", {}, name), text);
   };
   const place = element("span", { className: "quiet" }, `${error.id}, at character ${numbers.format(error.offset)}`);
-  const heading = element("header", {}, element("h3", {}, error.kinds.join(", ")), place);
+  const heading = element("header", {}, element("h3", {}, error.kind), legend.swatch(error.labels[0]), place);
   const sides = element("div", { className: "sides" }, side("gold", error.gold), side("predicted", error.found));
   return element("article", { className: "card" }, heading, sides);
 }
 
-const labelsOf = (error) => [...new Set([...error.gold, ...error.found].map((entity) => entity.label))];
 const listing = new Listing(byId("errors"), drawError);
-const kinds = new Facet(byId("kinds"), errors.flatMap((error) => error.kinds), update);
-const labels = new Facet(byId("labels"), errors.flatMap(labelsOf), update, (label) => legend.swatch(label));
+const facets = [
+  new Facet(byId("kinds"), errors, (error) => [error.kind], update),
+  new Facet(byId("labels"), errors, (error) => error.labels, update, (label) => legend.swatch(label)),
+];
 
 function update() {
-  const shown = errors.filter((error) => kinds.passes(error.kinds) && labels.passes(labelsOf(error)));
+  const shown = Facet.narrow(facets, errors);
+  byId("nothing").hidden = shown.length || !errors.length;
   byId("error-count").value = `${numbers.format(shown.length)} of ${numbers.format(errors.length)}`;
   listing.show(shown);
 }

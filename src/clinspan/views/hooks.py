@@ -1,14 +1,12 @@
 """The two places where a lower layer calls a view. It may not import one, so importing `clinspan` hands them down."""
 
 from clinspan.core.document import Document
-from clinspan.io.formats import EVERYTHING, FACTS, Format, register
+from clinspan.io.formats import EVERYTHING, Format, register
 
 
 def install() -> None:
     Document.draw_with(_draw)
-    register(
-        Format("html", "views.report", (".html", ".htm"), reads=False, holds=EVERYTHING - FACTS, needs_scheme=True)
-    )
+    register(Format("html", "views.report", (".html", ".htm"), reads=False, holds=EVERYTHING, needs_scheme=True))
 
 
 def _draw(document: Document) -> str:

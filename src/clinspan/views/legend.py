@@ -8,9 +8,15 @@ from clinspan.core.meanings import PLAIN
 from clinspan.core.scheme import Scheme
 from clinspan.model.bundle import read_manifest
 
-# OKLCH hues. The first six lie far apart, and go to the labels that matter most.
-_HUES = (22, 335, 150, 295, 65, 245, 200, 125, 100, 175, 268, 85, 45)
-_GOLDEN_ANGLE = 137.5
+# Lightness, chroma and hue in OKLCH. The first hues lie furthest apart, and go to the labels that matter most.
+# Further rounds of them are lighter, darker and paler, each a little turned, since more hues would look alike.
+_HUES = (22, 335, 150, 292, 65, 245, 195, 108)
+_ROUNDS = (
+    *((0.62, 0.17, 0), (0.8, 0.15, 20), (0.47, 0.15, 10)),
+    *((0.64, 0.08, 24), (0.84, 0.08, 4), (0.44, 0.08, 30)),
+    *((0.72, 0.24, 14), (0.34, 0.14, 18)),
+)
+_PALETTE = [(lightness, chroma, (hue + turn) % 360) for lightness, chroma, turn in _ROUNDS for hue in _HUES]
 
 
 def scheme_or_default(scheme: Scheme | None) -> Scheme:
@@ -18,14 +24,16 @@ def scheme_or_default(scheme: Scheme | None) -> Scheme:
     return scheme or read_manifest().scheme()
 
 
-def hues(scheme: Scheme, labels: Iterable[str] = ()) -> dict[str, int]:
-    """Findings first, then the labels with attributes. A scheme's label has the same hue on every page."""
+def ranks(scheme: Scheme, labels: Iterable[str] = ()) -> dict[str, int]:
+    """Places in the palette: findings, then labels with attributes. A scheme's label has the same on every page."""
     bearers = [label for attribute in scheme.attributes for label in attribute.labels]
     ordered = dict.fromkeys([*scheme.findings, *bearers, *scheme.labels, *sorted(labels)])
-    return {
-        label: _HUES[rank] if rank < len(_HUES) else round(rank * _GOLDEN_ANGLE) % 360
-        for rank, label in enumerate(ordered)
-    }
+    return {label: rank for rank, label in enumerate(ordered)}
+
+
+def paint(rank: int) -> str:
+    """The style that gives a mark its colour."""
+    return "--tone:{};--chroma:{};--hue:{}".format(*_PALETTE[rank % len(_PALETTE)])
 
 
 def legend(scheme: Scheme | None, labels: Iterable[str] = (), pairs: Iterable[tuple[str, str]] = ()) -> dict[str, Any]:
@@ -33,7 +41,8 @@ def legend(scheme: Scheme | None, labels: Iterable[str] = (), pairs: Iterable[tu
     scheme = scheme_or_default(scheme)
     own = [(attribute.name, value) for attribute in scheme.attributes for value in attribute.values]
     return asdict(scheme) | {
-        "hues": list(hues(scheme, labels).items()),
+        "ranks": list(ranks(scheme, labels).items()),
+        "paints": [paint(rank) for rank in range(len(_PALETTE))],
         "defaults": [(attribute.name, scheme.default(attribute.name)) for attribute in scheme.attributes],
         "meanings": [(*pair, scheme.meaning(*pair)) for pair in dict.fromkeys([*own, *pairs])],
         "plain": sorted(PLAIN),

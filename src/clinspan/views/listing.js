@@ -1,36 +1,7 @@
-// What both reports need: their spans, long lists, and the filters over those.
+// Long lists, and the filters over them.
 
 const PAGE = 1000;
 const FIRST_STEP = 25;
-
-const legend = new Legend(data.legend);
-for (const kind of data.kinds) {
-  kind.attributes = Object.fromEntries(kind.pairs);
-  kind.status = legend.status(kind);
-}
-
-/** A row of SpanPacker in records.py. */
-class PackedSpan {
-  constructor([start, end, place, scores, fragments, details]) {
-    const kind = data.kinds[place];
-    this.start = start;
-    this.end = end;
-    this.label = kind.label;
-    this.attributes = kind.attributes;
-    this.status = kind.status;
-    this.score = scores[0];
-    this.fragments = fragments;
-    this.details = details;
-    this.scores = scores;
-    this.kind = kind;
-  }
-
-  get attribute_scores() {
-    return Object.fromEntries(this.kind.pairs.map(([name], index) => [name, this.scores[index + 1]]));
-  }
-}
-
-const unpack = (rows) => rows.map((row) => new PackedSpan(row));
 
 /** Draws a list in steps, so that the page answers at once, and waits to be asked after every thousand items. */
 class Listing {
@@ -68,28 +39,40 @@ function tally(values, counts = new Map()) {
 
 const commonestFirst = (counts) => [...counts].sort((a, b) => b[1] - a[1]);
 
-/** A row of toggles, one for each of the values. With none pressed, everything passes. */
+/** A row of toggles, one for each of the values that the items have. With none pressed, everything passes. */
 class Facet {
-  constructor(container, values, onChange, draw = (value) => value) {
-    this.chosen = new Set();
-    this.buttons = commonestFirst(tally(values)).map(([value, count]) => {
-      const amount = element("span", { className: "count" }, numbers.format(count));
-      const button = element("button", { className: "chip", value, ariaPressed: "false" }, draw(value), amount);
+  constructor(container, items, valuesOf, onChange, draw = (value) => value) {
+    Object.assign(this, { valuesOf, chosen: new Set() });
+    this.buttons = commonestFirst(tally(items.flatMap(valuesOf))).map(([value]) => {
+      const button = element("button", { className: "chip", value }, draw(value), element("span", { className: "count" }));
       button.onclick = () => {
         if (!this.chosen.delete(value)) this.chosen.add(value);
-        button.ariaPressed = this.chosen.has(value);
         onChange();
       };
       return container.appendChild(button);
     });
   }
 
-  passes(values) {
-    return !this.chosen.size || values.some((value) => this.chosen.has(value));
+  passes(item) {
+    return !this.chosen.size || this.valuesOf(item).some((value) => this.chosen.has(value));
   }
 
-  clear() {
-    this.chosen.clear();
-    for (const button of this.buttons) button.ariaPressed = false;
+  /** The items that pass every facet. A button counts those of its value that the other facets pass. */
+  static narrow(facets, items) {
+    const passing = (some) => some.reduce((left, facet) => left.filter((item) => facet.passes(item)), items);
+    const active = facets.filter((facet) => facet.chosen.size);
+    const passed = passing(active);
+    for (const facet of facets) {
+      const counts = new Map();
+      for (const item of facet.chosen.size ? passing(active.filter((other) => other !== facet)) : passed) {
+        tally(facet.valuesOf(item), counts);
+      }
+      for (const button of facet.buttons) {
+        button.ariaPressed = facet.chosen.has(button.value);
+        button.lastChild.textContent = numbers.format(counts.get(button.value) ?? 0);
+        button.classList.toggle("empty", !counts.has(button.value));
+      }
+    }
+    return passed;
   }
 }

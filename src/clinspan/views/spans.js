@@ -1,27 +1,19 @@
-// Drawing a text with its spans, and their scores on hover or focus.
+// Drawing a text with its spans.
 
-/** Offsets count code points, while a JavaScript string counts an emoji twice. */
-class CodePoints {
-  constructor(text) {
-    this.points = /[\ud800-\udbff]/.test(text) ? Array.from(text) : text;
-    this.length = this.points.length;
-  }
-
-  slice(start, end) {
-    const part = this.points.slice(start, end);
-    return typeof part === "string" ? part : part.join("");
-  }
-}
+/** More colours than this cannot be told apart at a glance, so the labels are written out. */
+const MANY_LABELS = 16;
 
 class Legend {
-  constructor({ name, labels, attributes, hues, defaults, meanings, plain }) {
-    Object.assign(this, { name, labels, attributes, plain, hues: new Map(hues), defaults: new Map(defaults) });
+  constructor({ name, labels, attributes, relations, ranks, paints, defaults, meanings, plain }) {
+    Object.assign(this, { name, labels, attributes, relations, paints, plain });
+    Object.assign(this, { ranks: new Map(ranks), defaults: new Map(defaults) });
     this.meanings = new Map(meanings.map(([name, value, meaning]) => [`${name}=${value}`, meaning]));
   }
 
-  hue(label) {
-    if (!this.hues.has(label)) this.hues.set(label, (this.hues.size * 137.5) % 360);
-    return this.hues.get(label);
+  /** The style that gives a label its colour. */
+  paint(label) {
+    if (!this.ranks.has(label)) this.ranks.set(label, this.ranks.size);
+    return this.paints[this.ranks.get(label) % this.paints.length];
   }
 
   /** A word for each value that is not a plain one, with what it means. */
@@ -41,9 +33,7 @@ class Legend {
 
   /** A label's name beside its colour. */
   swatch(label) {
-    const node = element("span", { className: "swatch" }, label);
-    node.style.setProperty("--hue", this.hue(label));
-    return node;
+    return element("span", { className: "swatch", style: this.paint(label) }, label);
   }
 }
 
@@ -54,8 +44,7 @@ const blanks = new WeakMap();
 function createMark(entity, legend) {
   let blank = blanks.get(entity.attributes);
   if (blank?.getAttribute("data-label") !== entity.label) {
-    blank = element("mark", { tabIndex: 0 });
-    blank.style.setProperty("--hue", legend.hue(entity.label));
+    blank = element("mark", { tabIndex: 0, style: legend.paint(entity.label) });
     const meaning = legend.remarks(entity).map((remark) => remark.meaning).join(" ");
     Object.assign(blank.dataset, { status: legend.status(entity).join(" "), meaning, label: entity.label });
     blanks.set(entity.attributes, blank);
@@ -65,61 +54,61 @@ function createMark(entity, legend) {
   return mark;
 }
 
-/** The text with a mark for each span. Marks nest, and a span that crosses another's end is drawn in two pieces. */
-function drawText(text, entities, legend) {
+/**
+ * The text with a mark for each span. Marks nest, and a span that crosses another's end is drawn in two pieces.
+ * Each of the `sections` is named where it starts, and the `hits` of a search, which are in order, are lit.
+ */
+function drawText(text, entities, legend, { sections = [], hits = [] } = {}) {
   // One character for one, so that the offsets stand.
   const asNewlines = (run) => (run.endsWith("\n") ? run : "\n".repeat(run.length));
   const points = new CodePoints(text.replace(/\r+\n?|[\v\f\x85\u2028\u2029]/g, asNewlines));
   const pieces = entities
     .flatMap((entity) => {
       const ranges = entity.fragments?.length ? entity.fragments : [[entity.start, entity.end]];
-      return ranges.map(([start, end]) => ({ start, end, entity }));
+      return ranges
+        .toSorted((a, b) => a[0] - b[0])
+        .map(([start, end], index) => ({ start, end, entity, continued: index > 0, continues: index < ranges.length - 1 }));
     })
     .sort((a, b) => a.start - b.start || b.end - a.end);
-  const cuts = [...new Set([0, points.length, ...pieces.flatMap(({ start, end }) => [start, end])])];
+  const names = new Map(sections.filter(({ start, name }) => name && start < points.length).map(({ start, name }) => [start, name]));
+  const cuts = [...new Set([0, points.length, ...names.keys(), ...[...pieces, ...hits].flatMap(({ start, end }) => [start, end])])];
   const root = element("div", { className: "clinspan-text" });
   const stack = [];
   const innermost = () => stack.at(-1)?.mark ?? root;
+  const holders = new Set();
   const enter = (piece) => {
-    piece.mark = innermost().appendChild(createMark(piece.entity, legend));
-    stack.push(piece);
+    if (stack.length) holders.add(innermost());
+    // A span is one stop for Tab, and only its last piece is named.
+    const [isFirst, mark] = [!piece.mark, innermost().appendChild(createMark(piece.entity, legend))];
+    if (!isFirst || piece.continued) mark.tabIndex = -1;
+    if (isFirst && piece.continued) mark.dataset.continued = "";
+    if (piece.continues) mark.removeAttribute("data-label");
+    stack.push(Object.assign(piece, { mark }));
   };
-  let next = 0;
+  let next = 0, hit = 0;
   cuts.sort((a, b) => a - b);
   cuts.forEach((cut, index) => {
     const ended = stack.findIndex((piece) => piece.end === cut);
     for (const piece of ended < 0 ? [] : stack.splice(ended)) {
+      if (piece.end === cut && piece.continues) piece.mark.dataset.continues = "";
       if (piece.end === cut) continue;
-      piece.mark.removeAttribute("data-label"); // only the last piece is named
+      piece.mark.removeAttribute("data-label");
       enter(piece);
-      piece.mark.tabIndex = -1;
     }
+    if (names.has(cut)) innermost().appendChild(element("small", { className: "section" })).dataset.name = names.get(cut);
     while (pieces[next]?.start === cut) enter(pieces[next++]);
-    if (cut < points.length) innermost().append(points.slice(cut, cuts[index + 1]));
+    while (hits[hit]?.end <= cut) hit++;
+    const words = points.slice(cut, cuts[index + 1]);
+    if (words) innermost().append(hits[hit]?.start <= cut ? element("span", { className: "hit" }, words) : words);
   });
+  // So that a style can reach a span's own words, and leave those of the spans inside it.
+  for (const node of [...holders].flatMap((mark) => [...mark.childNodes])) {
+    if (node instanceof Text) node.replaceWith(element("span", {}, node.data));
+  }
   return root;
 }
 
-function showTooltip(mark) {
-  const tooltip = byId("tooltip");
-  const entity = entityOf.get(mark);
-  document.querySelector("mark[aria-describedby]")?.removeAttribute("aria-describedby");
-  tooltip.hidden = !entity;
-  if (!entity) return;
-  const scores = new Map(Object.entries(entity.attribute_scores ?? {}));
-  const rows = [
-    ["label", entity.label, entity.score],
-    ...Object.entries(entity.attributes).map(([name, value]) => [name, value, scores.get(name)]),
-    ...(Array.isArray(entity.details) ? entity.details : []),
-  ];
-  const cells = rows.flatMap(([name, value, score]) => [name, value, score?.toFixed?.(2) ?? ""]);
-  tooltip.replaceChildren(...cells.map((cell) => element("span", {}, cell)));
-  mark.setAttribute("aria-describedby", "tooltip");
-  const { left, top, bottom } = mark.getBoundingClientRect();
-  const fitsBelow = bottom + 8 + tooltip.offsetHeight < innerHeight;
-  tooltip.style.left = `${scrollX + Math.max(8, Math.min(left, innerWidth - tooltip.offsetWidth - 24))}px`;
-  tooltip.style.top = `${scrollY + (fitsBelow ? bottom + 8 : top - 8 - tooltip.offsetHeight)}px`;
+/** Give a class to the marks of some spans, and take it from all others. */
+function outline(root, className, entities) {
+  for (const mark of root.querySelectorAll("mark")) mark.classList.toggle(className, entities.includes(entityOf.get(mark)));
 }
-
-for (const type of ["mouseover", "focusin"]) addEventListener(type, (event) => showTooltip(event.target));
-addEventListener("keydown", (event) => event.key === "Escape" && showTooltip(null));
