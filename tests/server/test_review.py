@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import pytest
-from helpers import annotate, read_jsonl
+from helpers import annotate, read_jsonl, relate
 from playwright.sync_api import expect
 
-from clinspan.core.scheme import Scheme
+from clinspan.core.facts import Code, Value
+from clinspan.core.scheme import RelationType, Scheme
 from clinspan.io.reading import read_documents
 from clinspan.model.bundle import read_manifest
 
@@ -25,15 +27,24 @@ def open_file(page, name, content):
     page.set_input_files("#files", {"name": name, "mimeType": "text/plain", "buffer": buffer})
 
 
+def open_lines(page, *records):
+    open_file(page, "work.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+
+
 def open_documents(page, *documents):
-    open_file(page, "work.jsonl", "".join(json.dumps(document.to_dict()) + "\n" for document in documents))
+    open_lines(page, *(document.to_dict() for document in documents))
     expect(page.locator("#list button")).to_have_count(len(documents))
 
 
-def download(page):
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def download(page, button="#download-all"):
     """The downloaded documents, read as `clinspan train` reads them."""
     with page.expect_download() as started:
-        page.click("#download")
+        page.click(button)
     assert started.value.suggested_filename.endswith(".jsonl")
     path = started.value.path().rename(started.value.path().with_suffix(".jsonl"))
     documents = list(read_documents([path]))
@@ -104,8 +115,7 @@ def test_the_keyboard_alone(review):
         ["a", *"pain (LEFT)", "Enter", "l", *"prob", "Escape", "1"],
         ["ArrowLeft", "Delete", "u", "n", "ArrowLeft", "Backspace"],
     ]
-    for key in (key for step in steps for key in step):
-        review.keyboard.press(key)
+    press(review, *(key for step in steps for key in step))
     first, second = download(review)
     assert spans(first) == [("Pain", "problem"), ("pain\r\n(left)", "problem"), ("CT", "test")]
     assert first.entities[1].attributes == DEFAULTS | {"polarity": "negative"}
@@ -145,7 +155,8 @@ def test_markup_stays_text_and_unknown_fields_survive(review):
     for place in ("#note", "#title", "#list", "#key", "#label", "#tooltip"):
         assert MARKUP in review.text_content(place)
     assert review.locator("img").count() == 0
-    assert download(review) == [document]
+    marks = {"reviewed": False, "review_scheme": "clinical"}
+    assert download(review) == [replace(document, meta=document.meta | marks)]
 
 
 def test_bad_files_are_named_and_good_lines_kept(review):
@@ -181,6 +192,183 @@ def test_the_page_asks_for_the_token(serve, page):
     page.fill("#token", "wrong")
     page.keyboard.press("Enter")
     expect(page.locator("#message")).to_contain_text("refused")
+    expect(page.locator("#token")).to_have_value("")
     page.fill("#token", "sesame")
     page.keyboard.press("Enter")
     expect(page.locator("#note mark").first).to_be_visible()
+
+
+def test_only_reviewed_notes_are_downloaded_and_the_mark_survives_reopening(review):
+    notes = [annotate("[Gout|problem] and [tea|problem].", name) for name in "abcd"]
+    for note, score in zip(notes, (0.9, 0.6, 0.8, 0.3), strict=True):
+        note.entities[1].score = score
+    notes[3].meta = {"reviewed": "in May"}
+    open_documents(review, *notes)
+    expect(review.locator("#download")).to_be_disabled()
+    review.select_option("#order", "doubt")
+    assert review.locator("#list button > :first-child").all_text_contents() == list("dbca")
+    press(review, "Enter", "ArrowLeft", "Delete", "n", "ArrowLeft", "Delete", "u")  # d is accepted, and b corrected
+    assert review.text_content("#done") == "2 of 4 reviewed"
+    reviewed = download(review, "#download")
+    assert [(note.id, note.meta["reviewed"]) for note in reviewed] == [("b", True), ("d", True)]
+    assert reviewed[1].meta["reviewed_as_given"] == "in May"
+    assert [note.meta["reviewed"] for note in download(review)] == [False, True, False, True]
+
+    review.reload()
+    open_documents(review, *notes)
+    open_lines(review, *(note.to_dict() for note in reviewed))
+    expect(review.locator("#done")).to_have_text("2 of 4 reviewed")
+    review.uncheck("#reviewed")
+    assert [(note.id, len(note.entities)) for note in download(review, "#download")] == [("d", 2)]
+    press(review, "Enter", "Enter")  # past d, which is done
+    assert review.text_content("#title") == "a"
+
+
+def test_a_relabel_keeps_the_status_and_is_one_step_to_undo(review):
+    open_documents(review, annotate("Denies [Percocet|medication polarity=negative]."))
+    press(review, "ArrowRight", "l", *"sub", "Escape")
+    [entity] = download(review)[0].entities
+    assert (entity.label, entity.attributes["polarity"]) == ("substance", "negative")
+    press(review, "u")
+    expect(review.locator("#undo")).to_be_disabled()
+    for label in ("severity", "allergen"):
+        review.select_option("#label", label)
+    expect(review.locator("#note mark")).to_have_attribute("data-status", "negative")
+
+
+@pytest.mark.parametrize(("words", "start"), [("dyspnea at rest", 7), ("severe dyspnea", 0)])
+def test_typed_words_move_the_edges_of_the_chosen_span_which_keeps_its_fields(review, words, start):
+    note = annotate("Severe [dyspnea|problem] at rest for [2 days|duration]. No severe [dyspnea|problem] at rest.")
+    first = relate(note, ("duration", "dyspnea", "2 days")).entities[0]
+    first.score, first.codes, first.extra = 0.5, [Code(system="ICD10CM", code="R06.00")], {"by": "kim"}
+    open_documents(review, note)
+    press(review, "ArrowRight", "a", *words, "Enter")
+    [moved] = download(review)
+    end = start + len(words)
+    assert moved.entities[0] == replace(first, start=start, end=end, text=note.text[start:end], score=None)
+    assert (moved.entities[1:], moved.relations[0].head) == (note.entities[1:], (start, end))
+
+
+def test_relations_and_codes_are_edited(serve, page, tagger, monkeypatch):
+    types = (
+        *(RelationType(name, (("medication", name),)) for name in ("dosage", "frequency")),
+        *(RelationType(name, (("medication", "problem"),)) for name in ("reaction", "reason")),
+    )
+    monkeypatch.setattr(type(tagger), "schemes", {"clinical": replace(tagger.scheme, relations=types)})
+    page.goto(serve())
+    note = annotate("[Lasix|medication] [40 mg|dosage] [daily|dosage] for [edema|problem], [tea|dosage].")
+    note.entities[0].codes = [Code(system="RxNorm", code="1", name="wrong")]
+    note.entities[1].value = Value(number=40, unit="mg")
+    open_documents(page, relate(note, ("dosage", "Lasix", "daily"), ("dosage", "Lasix", "tea")))
+    press(page, "ArrowLeft", "Delete", "ArrowLeft", "l", *"fre", "Enter")  # one relation goes, and one changes its type
+    press(page, "ArrowLeft", "r", "ArrowRight", "Enter")
+    expect(page.locator("#message")).to_contain_text("no relation between dosage and frequency")
+    expect(page.locator("#value")).to_contain_text("number 40, unit mg")
+    press(page, "r", "ArrowLeft", "Enter", "ArrowLeft", "c", *"4603", "Enter")
+    page.click("#relate")
+    page.click("#note mark >> text=edema")
+    page.select_option("#relations select", "reason")
+    [edited] = download(page)
+    wanted = relate(note, ("frequency", "Lasix", "daily"), ("dosage", "Lasix", "40 mg"), ("reason", "Lasix", "edema"))
+    assert (edited.relations, edited.entities[0].codes) == (wanted.relations, [Code(system="RxNorm", code="4603")])
+    page.get_by_label("Remove this relation").first.dblclick()
+    page.get_by_label("Remove this code").click()
+    [edited] = download(page)
+    assert (edited.relations, edited.entities[0].codes) == (wanted.relations[1:], [])
+    press(page, "u", "u")
+    assert download(page)[0].relations == wanted.relations
+
+
+def test_own_fields_with_the_names_of_ours_pass_through(review):
+    entity = {"start": 0, "end": 4, "label": "problem", "codes": "M10", "value": 3, "describe": 1}
+    open_lines(review, {"text": "Gout", "entities": [entity], "relations": "none", "sections": [1]})
+    review.click("#note mark")
+    press(review, "1", "r", "c")
+    [note] = download(review, "#download")
+    assert note.extra == {"relations": "none", "sections": [1]}
+    assert note.entities[0].extra == {"codes": "M10", "value": 3, "describe": 1}
+
+
+def test_reopened_work_keeps_its_scheme_and_is_not_replaced_unasked(review):
+    empty = replace(annotate("Well.", "b"), meta={"reviewed": True, "review_scheme": "disease"})
+    open_documents(review, annotate("[Gout|Disease_disorder].", "a"), empty)
+    expect(review.locator("#scheme")).to_have_value("case-report")
+    review.click("#note mark")
+    assert "Sign_symptom" in review.locator("#label option").all_text_contents()
+    press(review, "n")
+    expect(review.locator("#scheme")).to_have_value("disease")
+    asked = []
+    review.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    review.select_option("#scheme", "clinical")
+    assert spans(download(review)[0]) == [("Gout", "Disease_disorder")]
+    assert "2 notes" in asked[0]
+
+
+def test_each_line_says_whether_it_is_to_be_tagged(review):
+    given = annotate("No [fever|test].", "given").to_dict()
+    open_lines(review, given, {"text": "No fever.", "entities": []}, {"text": "No fever."})
+    expect(review.locator("#problems")).to_contain_text("not tagged: 1 note")
+    assert [spans(note) for note in download(review)] == [[("fever", "test")], [], [("fever", "problem")]]
+    review.get_by_role("button", name="Tag them").click()
+    expect(review.locator("#list .count")).to_have_text(["1", "1", "1"])
+
+
+def test_after_the_mouse_the_keys_are_the_pages(review):
+    open_documents(review, annotate("[Gout|problem], [tea|problem], [CT|problem].", "a"), annotate("[A|test]", "b"))
+    review.click("#note mark >> nth=0")
+    review.get_by_label("negative").click()
+    review.get_by_label("negative").click()  # which changes nothing
+    press(review, "ArrowRight")
+    review.dblclick("#remove")
+    review.select_option("#label", "test")
+    press(review, "p")
+    assert review.text_content("#title") == "b"
+    note = download(review)[0]
+    assert (spans(note), note.entities[0].attributes) == (
+        [("Gout", "problem"), ("CT", "test")],
+        {"polarity": "negative"},
+    )
+
+
+def test_an_outage_gives_one_message_and_doubles_nothing(review):
+    records = [{"id": number, "text": f"No fever on day {number}."} for number in range(4)]
+    review.route("**/v1/tag", lambda route: route.continue_() if "day 0" in route.request.post_data else route.abort())
+    open_lines(review, *records)
+    expect(review.locator("#problems p")).to_have_text(
+        ["The service does not answer. Is clinspan serve still running?"]
+    )
+    expect(review.locator("#retry")).to_be_in_viewport()
+    review.unroute("**/v1/tag")
+    review.click("#retry")
+    expect(review.locator("#list button")).to_have_count(4)
+    open_lines(review, *records)
+    expect(review.locator("#message")).to_contain_text("left 4 already open")
+    assert [note.id for note in download(review)] == [0, 1, 2, 3]
+
+
+def test_a_wait_can_be_cancelled_and_erases_no_typed_text(review):
+    held = []
+    review.route("**/v1/tag", lambda route: held.append(route))
+    review.fill("#text", "No fever.")
+    with review.expect_request("**/v1/tag"):
+        review.click("#tag")
+    review.click("#cancel")
+    expect(review.locator("#message")).to_have_text("Cancelled.")
+    with review.expect_request("**/v1/tag"):
+        review.click("#tag")
+    review.fill("#text", "No fever. Has a cough.")
+    held[-1].continue_()
+    expect(review.locator("#list button")).to_have_count(1)
+    expect(review.locator("#text")).to_have_value("No fever. Has a cough.")
+
+
+@pytest.mark.parametrize("width", [960, 420])
+def test_another_note_opens_at_its_top_and_the_list_follows(review, width):
+    review.set_viewport_size({"width": width, "height": 700})
+    open_documents(review, *(annotate("[Gout|problem]" + "\n" * 90 + "[tea|problem]", number) for number in range(60)))
+    press(review, "ArrowLeft")
+    assert review.evaluate("() => scrollY") > 0
+    press(review, "p")
+    for place in ("#note mark >> nth=0", "#list [aria-current=true]", "#tools"):
+        expect(review.locator(place)).to_be_in_viewport()
+    assert review.evaluate("() => [scrollY, document.documentElement.scrollWidth <= innerWidth]") == [0, True]

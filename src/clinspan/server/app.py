@@ -24,6 +24,14 @@ from clinspan.views.legend import legend
 
 QUEUE = 64
 
+_SCRIPTS = ("files", "notes", "service", "editor", "facts", "review", "keys")
+# The code systems that the review page offers, and the labels for which it offers each first.
+_SYSTEMS = (
+    ("ICD10CM", ["problem"]),
+    ("RxNorm", ["medication", "allergen"]),
+    ("LOINC", ["test"]),
+    ("MeSH", ["procedure"]),
+)
 _CLIENT_LEFT = 499
 _REFUSALS = {
     401: "The service has a token, and the request lacks it.",
@@ -125,12 +133,12 @@ def create_app(
 def _review_page(tagger: Tagger) -> bytes:
     body, style, script = (
         packaged(*names, package="clinspan.server")
-        for names in (["page/review.html"], ["page/review.css"], ["page/notes.js", "page/editor.js", "page/review.js"])
+        for names in (["page/review.html"], ["page/review.css"], [f"page/{name}.js" for name in _SCRIPTS])
     )
     opening, closing = frame("clinspan", body, script=script, style=style, connects=True)
     legends = [legend(scheme) for scheme in tagger.schemes.values()]
     data = {"legends": legends, "scheme": tagger.scheme.name, "idFields": ID_FIELDS, "textFields": TEXT_FIELDS}
-    return opening + embed(data) + closing
+    return opening + embed(data | {"systems": _SYSTEMS}) + closing
 
 
 def _documents(body: TagRequest) -> list[Document]:

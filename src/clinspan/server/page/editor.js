@@ -5,9 +5,15 @@ const editor = {
   chosen: null,
   /** New spans take the label that was last given, because missed ones come in runs. */
   lastLabel: null,
+  /** Whether the keyboard took the focus to a list or a row of values. Only then do the keys stay with it. */
+  keyed: false,
+  /** The span as it was when the label list got the focus, since typing passes over other labels on its way. */
+  relabelled: null,
+  /** The span that waits for the other end of a new relation. */
+  relating: null,
 
   open(note) {
-    Object.assign(this, { note, chosen: null });
+    Object.assign(this, { note, chosen: null, relabelled: null });
     byId("sheet").hidden = byId("tools").hidden = !note;
     if (note) this.draw();
   },
@@ -17,28 +23,28 @@ const editor = {
     const labels = [...new Set(note.entities.map((entity) => entity.label))].sort();
     byId("title").textContent = note.name;
     byId("undo").disabled = !note.history.length;
-    byId("note").replaceChildren(drawText(note.record.text, note.entities, note.legend));
+    const sections = isListOf(note.record.sections, isSection) ? note.record.sections : [];
+    byId("note").replaceChildren(drawText(note.record.text, note.entities, note.legend, { sections }));
     byId("key").replaceChildren(...(labels.length ? labels.map((label) => note.legend.swatch(label)) : ["No spans."]));
     byId("add").hidden = true;
     showTooltip(null);
+    this.awaitOtherEnd(null);
     this.choose(this.chosen);
-  },
-
-  marksOf(entity) {
-    return [...byId("note").querySelectorAll("mark")].filter((mark) => entityOf.get(mark) === entity);
   },
 
   choose(entity) {
     this.chosen = entity;
-    for (const mark of byId("note").querySelectorAll(".chosen")) mark.classList.remove("chosen");
+    const links = entity ? linksOf(entity, this.note) : [];
+    outline(byId("note"), "chosen", [entity]);
+    outline(byId("note"), "related", links.map(({ other }) => other));
     byId("span").hidden = !entity;
     byId("hint").hidden = Boolean(entity);
     if (!entity) return;
-    for (const mark of this.marksOf(entity)) mark.classList.add("chosen");
     const labels = new Set([...this.note.legend.labels, ...this.note.entities.map(({ label }) => label)]);
     byId("mention").textContent = entity.text;
     byId("label").replaceChildren(...[...labels].map((label) => new Option(label, label, false, label === entity.label)));
     byId("attributes").replaceChildren(...this.note.attributesOf(entity.label).map((a, n) => this.drawAttribute(a, n)));
+    drawFacts(entity, links);
   },
 
   drawAttribute({ name, values }, number) {
@@ -52,21 +58,22 @@ const editor = {
     return element("fieldset", {}, heading, element("div", { className: "chips" }, ...choices));
   },
 
-  /** Redraw after a correction, with the focus on the control that made it or else on the span. */
+  /** Redraw after a correction, with the focus on the span, or on the control that the keyboard is working. */
   changed(chosen, controlId) {
     this.chosen = chosen;
     this.draw();
-    if (controlId) byId(controlId).focus();
-    else this.focus();
+    if (controlId && this.keyed) byId(controlId).focus();
+    else this.resume();
     dispatchEvent(new Event("corrected"));
   },
 
   focus(entity = this.chosen) {
-    this.marksOf(entity)[0]?.focus();
+    [...byId("note").querySelectorAll("mark")].find((mark) => entityOf.get(mark) === entity)?.focus();
   },
 
   /** Leave whichever control has the keys. */
   resume() {
+    this.keyed = false;
     document.activeElement.blur();
     this.focus();
     showTooltip(null);
@@ -84,13 +91,40 @@ const editor = {
     this.changed(this.note.setAttribute(this.chosen, name, next));
   },
 
+  relabel(label) {
+    if (this.relabelled) this.note.undo();
+    const entity = (this.relabelled ??= this.chosen);
+    this.lastLabel = label;
+    if (label === entity.label || !this.keyed) this.relabelled = null;
+    this.changed(label === entity.label ? entity : this.note.relabel(entity, label), "label");
+  },
+
+  awaitOtherEnd(entity) {
+    this.relating = entity;
+    outline(byId("note"), "relating", [entity]);
+    byId("relate").ariaPressed = Boolean(entity);
+    byId("other-end").hidden = !entity;
+  },
+
+  /** The first call names one end of a relation, and the second the other. */
+  relate() {
+    const { relating, chosen } = this;
+    if (!chosen || byId("relate").hidden) return;
+    this.awaitOtherEnd(relating ? null : chosen);
+    this.resume();
+    if (!relating || relating === chosen) return;
+    const refusal = this.note.relate(relating, chosen);
+    this.changed(relating);
+    say(refusal ?? "Added a relation.");
+  },
+
   add({ start, end }) {
     const { legend } = this.note;
     const replaced = this.note.overlapping(start, end).length;
-    const label = legend.labels.includes(this.lastLabel) ? this.lastLabel : legend.hues.keys().next().value;
+    const label = legend.labels.includes(this.lastLabel) ? this.lastLabel : legend.ranks.keys().next().value;
     getSelection().removeAllRanges();
-    this.changed(this.note.add(start, end, label));
-    byId("message").textContent = replaced ? `Added a span in place of ${counted(replaced, "span")}.` : "Added a span.";
+    this.changed(this.note.add(start, end, label, this.chosen));
+    say(["Added a span.", "Moved the span's edges."][replaced] ?? `Added a span in place of ${replaced}.`);
   },
 
   remove() {
@@ -98,15 +132,16 @@ const editor = {
     const index = this.note.entities.indexOf(this.chosen);
     this.note.swap([this.chosen]);
     this.changed(this.note.entities[index] ?? this.note.entities.at(-1));
-    byId("message").textContent = "Removed a span.";
+    say("Removed a span.");
   },
 
   undo() {
     if (!this.note.history.length) return;
     const undone = new Set(this.note.entities);
     this.note.undo();
-    this.changed(this.note.entities.find((entity) => !undone.has(entity)));
-    byId("message").textContent = "Undone.";
+    const { entities } = this.note;
+    this.changed(entities.find((entity) => !undone.has(entity)) ?? entities.find((entity) => entity === this.chosen));
+    say("Undone.");
   },
 
   /** The words that are selected in the note, without white space at their ends. */
@@ -145,21 +180,20 @@ document.addEventListener("selectionchange", () => {
 });
 
 byId("note").addEventListener("focusin", ({ target }) => editor.choose(entityOf.get(target)));
+byId("note").onclick = ({ target }) => editor.relating && entityOf.has(target.closest("mark")) && editor.relate();
+addEventListener("pointerdown", () => (editor.keyed = false));
 byId("add").onmousedown = (event) => event.preventDefault(); // which would clear the selection
 byId("add").onclick = () => editor.addSelection();
 byId("remove").onclick = () => editor.remove();
 byId("undo").onclick = () => editor.undo();
 byId("show-labels").onchange = ({ target }) => byId("note").classList.toggle("with-labels", target.checked);
-byId("label").onchange = ({ target }) => {
-  editor.lastLabel = target.value;
-  editor.changed(editor.note.relabel(editor.chosen, target.value), "label");
-};
+byId("label").onchange = ({ target }) => editor.relabel(target.value);
+byId("span").addEventListener("focusout", () => (editor.relabelled = null));
 byId("find").onsubmit = (event) => {
   event.preventDefault();
   const words = byId("words").value.trim();
-  const place = words && editor.note.find(words, editor.chosen?.start ?? 0);
-  byId("message").textContent = "Those words are not in the note.";
-  if (!place) return;
+  const place = words && editor.note.find(words, editor.chosen);
+  if (!place) return say("Those words are not in the note.");
   byId("words").value = "";
   editor.add(place);
 };
