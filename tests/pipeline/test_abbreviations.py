@@ -16,7 +16,10 @@ def labelled(marked, **settings):
 @pytest.mark.parametrize(
     ("found", "wanted"),
     [
-        ("[Wilson disease|d] (WD). WD and [WD|x], not WDR.", "[Wilson disease|d] ([WD|d]). [WD|d] and [WD|d], not WDR."),
+        (
+            "[Wilson disease|d] (WD). WD and [WD|x], not WDR.",
+            "[Wilson disease|d] ([WD|d]). [WD|d] and [WD|d], not WDR.",
+        ),
         ("A-T ([ataxia telangiectasia|d]): A-T, A-G", "[A-T|d] ([ataxia telangiectasia|d]): [A-T|d], A-G"),
         ("[Wilson disease|d] (WD): [mild WD|x]", "[Wilson disease|d] ([WD|d]): [mild WD|x]"),
         ("Creatine kinase ([CK|d]) rose. [CK|d] fell.", "Creatine kinase (CK) rose. CK fell."),

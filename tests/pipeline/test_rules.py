@@ -109,11 +109,17 @@ def test_kept_spans_are_described_but_not_changed(apply):
     [
         "Registry checklist: [asthma], [gout]\nShe has [fever].",
         "Has [fever]. REGISTRY CHECKLIST: [asthma]; [gout]. Assessment: [cough]",
+        "Has [fever].\nRegistry checklist - [asthma], [gout]\nPlan: treat [cough]",
         "[fever]\r\n\r\n**Registry checklist**\r\n- [asthma]\r\n- [gout]\r\nShe has a [cough].",
         "Registry checklist:\n\n1. [asthma]\n\n2. [gout]\n\nShe has [fever].",
         "Registry checklist:\n[asthma]\n[gout]\n\n[fever] since May",
         "Registry checklist:\nLungs: [asthma]\nJoints: [gout]\n\nShe has [fever].",
         "Registry checklist: [asthma],\n[gout]\nLocal problems:\n- [fever]",
+        "Registry checklist (2024): [asthma], [gout]. Found today: [fever]",
+        "Registry checklist:\n[asthma]\nScreened: 2019\n[gout]\nfound today: [fever]",
+        "Registry checklist:\n[asthma]\n[gout]\nPatient reports a [fever].",
+        "Registry checklist:\n- [asthma]. Onset: never\n- [gout]\nLocal registry checklist: [fever]",
+        "[fever]  Registry Checklist  Diagnosis\tDate  \u2022 [asthma]\t2010  \u2022 [gout]\t2011    Plan: [cough]",
         "Has [fever].    Registry checklist:  - [asthma]  - [gout]    She has a [cough].",
     ],
 )
@@ -128,6 +134,12 @@ def test_a_heading_names_a_section_and_may_reach_over_all_of_it(apply):
     note = apply(HEADING + 'section = "screening"\nwhole_section = true', marked)
     assert (negated(note), [section.name for section in note.sections]) == (["asthma", "gout"], ["screening", "plan"])
     assert negated(apply(HEADING, problems("The registry checklist shows [asthma]."))) == []
+
+
+def test_a_known_heading_keeps_its_section_and_a_longer_one_is_another(apply):
+    assert negated(apply(HEADING, problems("Old Registry Checklist: [gout]"))) == []
+    note = apply(HEADING.replace("Registry checklist", "plan"), "Plan: [aspirin|medication] [81 mg|dosage]")
+    assert (negated(note), note.sections[0].name) == (["aspirin"], "plan")
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_further_headings_come_first():
     found = sectioner("HPI: cough\nScreened and absent\nfever\nPlan: rest")
     assert [(section.heading, section.name) for section in found][1:] == [
         ("Screened and absent", "screening"),
-        ("Plan", None),
+        ("Plan", "plan"),
     ]
 
 

@@ -29,6 +29,7 @@ def evaluate(
         str | None, typer.Option("--predictions", metavar="FILE", help="Score this output in place of a model.")
     ] = None,
     scheme: options.SchemeName = None,
+    rules: options.Rules = None,
     keep_spans: options.KeepSpans = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     output: Annotated[
@@ -49,19 +50,20 @@ def evaluate(
     from clinspan.evaluation.report import score
     from clinspan.io.base import ReadOptions
     from clinspan.io.reading import find_sources, read_sources
+    from clinspan.pipeline.rules.file import RuleFile
     from clinspan.pipeline.settings import Settings
     from clinspan.pipeline.tagger import Tagger
     from clinspan.views.evaluation import evaluation_page
 
-    if model and predictions:
-        raise InputError("give --model or --predictions, not both")
+    if (model or rules) and predictions:
+        raise InputError(f"give {'--model' if model else '--rules'} or --predictions, not both")
     messages = Messages()
     reading = ReadOptions(format=source_format, encoding=encoding, notice=messages.notice)
     native = ReadOptions(notice=messages.notice)
     sources, predicted = find_sources(gold, reading), find_sources([predictions] if predictions else [], native)
     if output:
         _check_output(output, (source.path for source, _ in sources + predicted))
-    settings = Settings(model=model, scheme=scheme, keep_spans=keep_spans)
+    settings = Settings(model=model, scheme=scheme, keep_spans=keep_spans, rules=RuleFile.read(rules))
     labels = settings.chosen_scheme
     conventions = settings.bundle.manifest.recipe.conventions(labels.name)
     documents = _gold(read_sources(sources, reading), conventions, messages)

@@ -13,6 +13,10 @@ SchemeName = Annotated[
 KeepSpans = Annotated[
     bool, Option("--keep-spans", help="Keep the input's spans and labels, and predict only their attributes.")
 ]
+Rules = Annotated[
+    Path | None,
+    Option("--rules", metavar="FILE.toml", help="Your own terms, headings and cues, which overrule the model."),
+]
 From = Annotated[str | None, Option("--from", metavar="FORMAT", help="The input's format, if its name does not tell.")]
 To = Annotated[str | None, Option("--to", metavar="FORMAT", help="The output's format, if its name does not tell.")]
 Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="The input's text encoding.")]

@@ -23,6 +23,7 @@ def serve(
     host: Annotated[str, typer.Option("--host", metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
     model: options.Model = None,
     scheme: options.SchemeName = None,
+    rules: options.Rules = None,
     workers: Annotated[
         int | None, typer.Option("--workers", metavar="N", min=1, help="Notes tagged at once; by default one a core.")
     ] = None,
@@ -33,6 +34,7 @@ def serve(
 ) -> None:
     """Tag over HTTP, with a page at / to review and correct. Set CLINSPAN_TOKEN to demand a bearer token."""
     from clinspan.jobs.workers import usable_cores
+    from clinspan.pipeline.rules.file import RuleFile
     from clinspan.pipeline.settings import Settings
     from clinspan.pipeline.tagger import Tagger
 
@@ -44,7 +46,7 @@ def serve(
     token = os.environ.get(TOKEN_VARIABLE)
     if token is not None and not (token and all("!" <= character <= "~" for character in token)):
         raise InputError(f"{TOKEN_VARIABLE} is set, but is not one word of ASCII characters: give a token or unset it")
-    settings = Settings(model=model, scheme=scheme)
+    settings = Settings(model=model, scheme=scheme, rules=RuleFile.read(rules))
     tagger = Tagger(settings)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

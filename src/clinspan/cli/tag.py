@@ -37,6 +37,7 @@ def tag(
     fold_details: options.FoldDetails = False,
     model: options.Model = None,
     scheme: options.SchemeName = None,
+    rules: options.Rules = None,
     keep_spans: options.KeepSpans = False,
     source_format: options.From = None,
     encoding: options.Encoding = "utf-8",
@@ -62,6 +63,7 @@ def tag(
     from clinspan.jobs.job import Tally, run_job
     from clinspan.jobs.notes import GivenText, requiring_columns
     from clinspan.jobs.workers import tag_in_order, usable_cores
+    from clinspan.pipeline.rules.file import RuleFile
     from clinspan.pipeline.settings import Settings
 
     if (text is None) == (not inputs):
@@ -83,7 +85,7 @@ def tag(
     )
     with Endpoints() as endpoints:
         notes = endpoints.notes(inputs or (), reading, table=table, query=query) if text is None else GivenText(text)
-        settings = Settings(model=model, scheme=scheme, keep_spans=keep_spans)
+        settings = Settings(model=model, scheme=scheme, keep_spans=keep_spans, rules=RuleFile.read(rules))
         writing = WriteOptions(
             format=to,
             rows=None if rows is None else checked_kind(rows, settings.chosen_scheme),

@@ -95,8 +95,8 @@ class Terminology:
         """The concepts with this code, which may follow its system or lack its dot."""
         system, _, code = term.partition(":")
         dotted = _UNDOTTED.sub(r"\1.\2", term) if _UNDOTTED.fullmatch(term) else term
-        found = [one for index in self._indexes for written in (term, dotted) for one in index.coded(written)]
-        prefixed = (one for index in self._indexes for one in index.coded(code.strip()))
+        found = [one for index in self._indexes for written in sorted({term, dotted}) for one in index.coded(written)]
+        prefixed = (one for index in self._indexes if code for one in index.coded(code.strip()))
         return list(dict.fromkeys(found + [one for one in prefixed if one.system.casefold() == system.casefold()]))
 
     def _matches(self, term: str, domain: str) -> Iterable[Match]:

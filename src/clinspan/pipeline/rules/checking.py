@@ -17,6 +17,7 @@ from clinspan.text.sections.layout import phrases
 
 CERTAIN = 1.0
 """The score of whatever a rule says."""
+_ASIDE = r"(?:\s*\([^()]*\))?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,4 +108,4 @@ def _heading_pattern(text: str) -> re.Pattern[str]:
     if len(found) != 1:
         raise BadRuleError("text", "a heading ends at a colon, a lone dash or a full stop, so it cannot hold one")
     words = re.escape(found[0].words).replace(r"\ ", r"\s+")
-    return re.compile(re.sub("['\u2019]", "['\u2019]", words), re.IGNORECASE)
+    return re.compile(re.sub("['\u2019]", "['\u2019]", words) + _ASIDE, re.IGNORECASE)

@@ -20,6 +20,9 @@ _CLAUSE_ENDS = frozenset(
 _JOINS = frozenset({"and", "or", "nor", "&"})
 _GAP = re.compile(r"[^\S\r\n]{2,}|\t")
 """It parts a table's cells, or is what an export left of a line break."""
+_NEXT_CELL = re.compile(r"[:.]? ?\t+")
+"""A tab stays within its row, also where an export has lost the line breaks."""
+_SENTENCE_WORDS = 4
 _MOST_TOKENS = 200
 """This bounds the work for a cue in a note without stops."""
 
@@ -33,14 +36,22 @@ def end_of_list(note: Note, section: Section) -> int:
     opening = line = content[0]
     spacing = opening.place
     for before, phrase in pairwise(content):
-        if phrase.place < Place.LINE or _runs_on(note, before, phrase, line):
-            continue
-        is_heading = phrase.mark == ":" and phrase.alone
-        is_part = phrase.mark == opening.mark == ":" and opening.place >= Place.LINE
-        if not phrase.item and not is_part and (phrase.place > spacing or line.item or is_heading):
-            return phrase.start
-        line, spacing = phrase, min(max(spacing, Place.LINE), phrase.place)
+        # Where the content opens with a label, as in "Lungs: asthma", further ones are parts and not headings.
+        is_part = phrase.mark == opening.mark == ":" and (opening.place >= Place.LINE or phrase.place < Place.LINE)
+        is_label = phrase.mark == ":" and not phrase.measured and not is_part
+        if phrase.place < Place.LINE or _NEXT_CELL.fullmatch(note.text, before.end, phrase.start):
+            if is_label and before.mark != ":" and not line.item:
+                return phrase.start
+        elif is_label or not _runs_on(note, before, phrase, line):
+            stands_apart = phrase.place > spacing or line.item or is_label or (_is_prose(phrase) and not line.mark)
+            if stands_apart and not phrase.item and not is_part:
+                return phrase.start
+            line, spacing = phrase, min(max(spacing, Place.LINE), phrase.place)
     return section.end
+
+
+def _is_prose(phrase: Phrase) -> bool:
+    return phrase.mark == "." and len(phrase.words.split()) >= _SENTENCE_WORDS
 
 
 def _runs_on(note: Note, before: Phrase, phrase: Phrase, line: Phrase) -> bool:

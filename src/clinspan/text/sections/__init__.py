@@ -22,6 +22,7 @@ class _Open:
 
     heading: Phrase
     name: str | None
+    given: bool = False
     empty: bool = True
     part_style: tuple[bool, bool] | None = None
     """How its first line is written, if that is a heading too. Others like it are then parts as well."""
@@ -30,7 +31,8 @@ class _Open:
 class Sectioner:
     """`further` gives more headings, which come first: a pattern for the whole heading, and its section's name.
 
-    Such a heading counts before a colon, or on a line of its own. `Section.heading` holds the words that matched.
+    Such a heading counts before a colon, or set off at the start of a line. Without a name, it has the lexicon's.
+    `Section.heading` holds the words that matched.
     """
 
     def __init__(self, further: Iterable[tuple[re.Pattern[str], str | None]] = ()) -> None:
@@ -41,7 +43,10 @@ class Sectioner:
         found: list[_Open] = []
         for phrase in phrases(text):
             current = found[-1] if found else None
-            if opened := self._given(phrase) or self._known(phrase, current) or self._unknown(phrase, current):
+            opened = self._given(phrase)
+            if not opened and not (current and current.given and _opens_content(phrase, current)):
+                opened = self._known(phrase, current) or self._unknown(phrase, current)
+            if opened:
                 found.append(opened)
             elif current:
                 if current.empty and phrase.mark == ":":
@@ -54,11 +59,14 @@ class Sectioner:
         ]
 
     def _given(self, phrase: Phrase) -> _Open | None:
-        if self._further and (phrase.mark == ":" or (phrase.alone and phrase.place >= Place.LINE)):
-            for heading in (phrase, *(_endings(phrase) if phrase.mark == ":" else ())):
+        starts_line = phrase.place >= Place.LINE and (phrase.alone or phrase.mark != ".")
+        if self._further and (phrase.mark == ":" or starts_line):
+            endings = _endings(phrase) if phrase.mark == ":" else ()
+            for heading in (phrase, *(ending for ending in endings if _starts_anew(phrase, ending))):
                 for pattern, name in self._further:
                     if pattern.fullmatch(heading.words) or pattern.fullmatch(heading.words + ":"):
-                        return _Open(heading, name)
+                        naming = self._lexicon.listed(heading.words)
+                        return _Open(heading, name or (naming.name if naming else None), given=True)
         return None
 
     def _known(self, phrase: Phrase, current: _Open | None) -> _Open | None:
@@ -126,6 +134,11 @@ def _may_be_heading(phrase: Phrase) -> bool:
     if phrase.mark == ".":  # alone, it may be the end of a wrapped sentence
         return phrase.words.isupper() and phrase.place >= (Place.PARAGRAPH if phrase.alone else Place.LINE)
     return phrase.mark == ":" or phrase.place >= Place.LINE
+
+
+def _opens_content(phrase: Phrase, current: _Open) -> bool:
+    """Right below a heading, a bare "Diagnosis" or "Allergies" names a column or is an item."""
+    return current.empty and phrase.mark != ":" and phrase.place < Place.PARAGRAPH
 
 
 def _is_title(phrase: Phrase) -> bool:
