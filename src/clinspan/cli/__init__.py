@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from clinspan.cli import codes, convert, evaluate, experiment, pretrain, serve, tag, train
+from clinspan.cli import codes, cohort, convert, evaluate, experiment, pretrain, serve, tag, train
 from clinspan.cli.messages import FAILED, say
 from clinspan.core.errors import ClinspanError
 from clinspan.core.version import __version__
@@ -13,6 +13,7 @@ from clinspan.core.version import __version__
 # A traceback with its local variables would show note text.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tag.tag)
+app.command()(cohort.cohort)
 app.command()(evaluate.evaluate)
 app.command()(train.train)
 app.add_typer(pretrain.app, name="pretrain")

@@ -1,0 +1,1 @@
+"""From tagged notes to patients: who meets a definition, and on what evidence."""

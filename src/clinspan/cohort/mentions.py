@@ -1,0 +1,130 @@
+"""A tagged note's mentions as criteria see them: with one status, all that lies above their codes, and their values."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import lru_cache
+
+from clinspan.cohort import substances
+from clinspan.core.document import Document, Entity
+from clinspan.core.facts import Code, Value
+from clinspan.core.meanings import Meaning
+from clinspan.core.roles import Role
+from clinspan.core.scheme import Scheme
+from clinspan.io.tables.rows import with_sections
+from clinspan.io.tables.rows.details import Details
+from clinspan.io.tables.rows.measurements import pressures, results
+from clinspan.pipeline.codes import CodeStage
+from clinspan.pipeline.context import Context
+from clinspan.terms.index import Concept
+from clinspan.terms.terminology import Terminology
+from clinspan.text.tokens import Tokens
+
+
+class Status(StrEnum):
+    CURRENT = "current"
+    PAST = "past"
+    DENIED = "denied"
+    POSSIBLE = "possible"
+    HYPOTHETICAL = "hypothetical"
+    PLANNED = "planned"
+    FAMILY = "family"
+
+
+# The first that applies. "No family history of stroke" is no denial of the patient's own.
+_STATUSES = {
+    Meaning.OTHER: Status.FAMILY,
+    Meaning.HYPOTHETICAL: Status.HYPOTHETICAL,
+    Meaning.POSSIBLE: Status.POSSIBLE,
+    Meaning.NEGATED: Status.DENIED,
+    Meaning.ABSENT: Status.DENIED,
+    Meaning.PROPOSED: Status.PLANNED,
+    Meaning.HISTORICAL: Status.PAST,
+}
+_CODES_REMEMBERED = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One value of a test. A blood pressure has two, each with its own code."""
+
+    result: Entity
+    value: Value
+    lineage: frozenset[Concept]
+    is_earlier: bool
+    """As is 35% in "EF 50%, up from 35%"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    entity: Entity
+    status: Status
+    lineage: frozenset[Concept]
+    """Its codes and all above them."""
+    readings: Sequence[Reading]
+
+
+class MentionReader:
+    def __init__(self, scheme: Scheme, terminology: Terminology, *, with_values: bool) -> None:
+        self._scheme, self._terminology, self._with_values = scheme, terminology, with_values
+        self._code = CodeStage(terminology)
+        self._above = lru_cache(maxsize=_CODES_REMEMBERED)(self._find_above)
+        self.systems: set[str] = set()
+        """Of the codes that were met."""
+
+    def __call__(self, document: Document) -> Iterator[Mention]:
+        document = with_sections(self._with_codes(document))
+        readings = self._readings(document) if self._with_values else {}
+        for entity in document.entities:
+            meanings = self._scheme.meanings_of(entity)
+            status = next((status for meaning, status in _STATUSES.items() if meaning in meanings), Status.CURRENT)
+            yield Mention(entity, status, self._lineage(entity.codes or ()), readings.get(id(entity), ()))
+
+    def _readings(self, document: Document) -> dict[int, list[Reading]]:
+        """By the identity of their test."""
+        details = Details(document)
+        readings: dict[int, list[Reading]] = defaultdict(list)
+        newest: dict[int, Entity] = {}
+        for test, result, value in results(details):
+            if id(test) not in newest:
+                newest[id(test)] = details.current_first(details.of([test], Role.RESULT))[0]
+            parts = [([code], Value(number=number, unit=value.unit)) for code, number in pressures(test, value)]
+            readings[id(test)] += [
+                Reading(result, own, self._lineage(codes), result is not newest[id(test)])
+                for codes, own in [*parts, (test.codes or [], _in_percent(test, value))]
+            ]
+        return readings
+
+    def _with_codes(self, document: Document) -> Document:
+        """They are found now where another tool or an earlier release made the spans."""
+        entities = [
+            replace(entity, label=Role.PROBLEM.value) if substances.is_disorder(entity) else entity
+            for entity in document.entities
+        ]
+        uncoded = [entity for entity in entities if entity.codes is None]
+        self._code(
+            Context(text=document.text, tokens=Tokens([], [], []), entities=uncoded, relations=document.relations)
+        )
+        for entity, coded in zip(document.entities, entities, strict=True):
+            entity.codes = coded.codes
+        return document
+
+    def _lineage(self, codes: Iterable[Code]) -> frozenset[Concept]:
+        lineages = [self._above(code.system, code.code) for code in codes]
+        return lineages[0] if len(lineages) == 1 else frozenset().union(*lineages)
+
+    def _find_above(self, system: str, code: str) -> frozenset[Concept]:
+        concept = Concept(system, code)
+        lineage = frozenset([concept, *self._terminology.ancestors(concept)])
+        self.systems.update(one.system for one in lineage)
+        return lineage
+
+
+def _in_percent(test: Entity, value: Value) -> Value:
+    """An ejection fraction of 0.55 is 55%, and not far below 40."""
+    is_fraction = any("ejection fraction" in (code.name or "").lower() for code in test.codes or ())
+    if not is_fraction or value.unit or value.number is None or value.number >= 1:
+        return value
+    high = value.high and round(value.high * 100, 6)
+    return value.model_copy(update={"number": round(value.number * 100, 6), "high": high, "unit": "%"})

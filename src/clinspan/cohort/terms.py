@@ -1,0 +1,147 @@
+"""A term that a user asks for, and the mentions that it takes in."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from textwrap import shorten
+
+from clinspan.cohort import substances
+from clinspan.cohort.thresholds import COMPARATOR, Threshold
+from clinspan.core.document import Entity
+from clinspan.core.errors import InputError
+from clinspan.core.roles import Role
+from clinspan.terms.index import Concept
+from clinspan.terms.linker import MOST_CHARACTERS
+from clinspan.terms.terminology import Meaning, Terminology
+from clinspan.terms.wording import domain_of
+from clinspan.terms.words import words
+
+ALLERGEN = "allergen"
+"""It has the codes of a drug, which the patient then does not take."""
+
+_SHOWN = 64
+_WITHOUT_VALUES = ("ICD10CM", "RxNorm")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodedTerm:
+    written: str
+    words: frozenset[str]
+    scope: tuple[Concept, ...]
+    is_combination: bool
+    """A mention then needs a code under each concept of the scope, and otherwise under any."""
+    is_allergen: bool
+    threshold: Threshold | None = None
+
+    def takes_in(self, entity: Entity, lineage: frozenset[Concept]) -> bool:
+        """`lineage` is the mention's codes and all above them."""
+        is_below = lineage.issuperset(self.scope) if self.is_combination else not lineage.isdisjoint(self.scope)
+        return is_below and self._fits_label(entity)
+
+    def resembles(self, entity: Entity) -> bool:
+        """Whether a mention has all the term's words."""
+        return bool(self.words) and self.words <= _words(entity.text[:MOST_CHARACTERS]) and self._fits_label(entity)
+
+    def describe(self, terminology: Terminology) -> str:
+        named = [listed([concept]) for concept in self.scope]
+        named[1:] = [shorten(each, _SHOWN, placeholder="...") for each in named[1:]]
+        concepts = (" with " if self.is_combination else "; ").join(named)
+        below = {one for concept in self.scope for one in terminology.descendants(concept)} - set(self.scope)
+        more = f", and {len(below):,} below" if below else ""
+        return f"'{self.written}' is {concepts}{more}" + ", as an allergen" * self.is_allergen
+
+    def _fits_label(self, entity: Entity) -> bool:
+        return (entity.label.casefold() == ALLERGEN) == self.is_allergen
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordedTerm:
+    """For what no vocabulary names."""
+
+    meaning: str
+    pattern: re.Pattern[str]
+    labels: frozenset[str]
+    """In lower case; empty for all."""
+    threshold: Threshold | None = None
+
+    def takes_in(self, entity: Entity, lineage: frozenset[Concept]) -> bool:
+        if (self.labels and entity.label.casefold() not in self.labels) or len(entity.text) > MOST_CHARACTERS:
+            return False
+        return bool(self.pattern.search(" ".join(entity.text.split())))
+
+    def resembles(self, entity: Entity) -> bool:
+        return False
+
+    def describe(self, terminology: Terminology) -> str:
+        return self.meaning
+
+
+Term = CodedTerm | WordedTerm
+
+
+def resolve(written: str, terminology: Terminology) -> Term:
+    """Of `[label:]name-or-code [threshold]`. A name that is unknown or ambiguous is refused."""
+    comparator = COMPARATOR.search(written)
+    split = comparator.start() if comparator else len(written)
+    asked, threshold = written[:split].strip(), Threshold.parse(written[split:].strip()) if comparator else None
+    prefix, colon, rest = (part.strip() for part in asked.partition(":"))
+    if colon and (domain_of(prefix) or prefix.casefold() == substances.LABEL):
+        label, name = prefix.casefold(), rest
+    else:
+        label, name = Role.TEST.value if threshold else None, asked
+    if not name:
+        raise InputError(f"the term '{written}' has no name or code")
+    is_substance = label == substances.LABEL or (label is None and substances.use(name))
+    meaning = None if is_substance else _meaning(name, label, terminology)
+    if threshold and (meaning is None or any(concept.system in _WITHOUT_VALUES for concept in meaning.scope)):
+        raise InputError(f"only a test has a threshold, and '{asked}' is none")
+    if meaning is None:
+        return _substance(asked, name)
+    return CodedTerm(
+        written=asked,
+        words=_words(name),
+        scope=meaning.scope,
+        is_combination=len(meaning.concepts) > 1,
+        is_allergen=label == ALLERGEN,
+        threshold=threshold,
+    )
+
+
+def listed(concepts: Iterable[Concept]) -> str:
+    return "; ".join(f"{concept.system} {concept.code} {concept.name}" for concept in concepts)
+
+
+def _substance(asked: str, name: str) -> WordedTerm:
+    meaning, labels, pattern = substances.use(name) or (
+        "the use of a substance of that name",
+        frozenset([substances.LABEL]),
+        re.compile(rf"(?<!\w){re.escape(name)}", re.IGNORECASE),
+    )
+    return WordedTerm(meaning=f"'{asked}' is {meaning}, known by its words", pattern=pattern, labels=labels)
+
+
+def _meaning(name: str, label: str | None, terminology: Terminology) -> Meaning:
+    found = terminology.lookup(name, label)
+    if not found.meanings:
+        nearest = f". The nearest: {listed(found.nearest)}" if found.nearest else ""
+        raise InputError(f"no {label or 'term'} is known as '{name}'{nearest}")
+    if len({frozenset(meaning.scope) for meaning in found.meanings}) > 1:
+        raise InputError(f"'{name}' is ambiguous. Give one of: {_choices(name, found.meanings)}")
+    return found.meanings[0]
+
+
+def _choices(name: str, meanings: tuple[Meaning, ...]) -> str:
+    labels = [meaning.label for meaning in meanings]
+
+    def spelling(meaning: Meaning) -> str:
+        if meaning.label and labels.count(meaning.label) == 1:
+            return f"{meaning.label}:{name}"
+        return f"{meaning.scope[0].system}:{meaning.scope[0].code}"
+
+    return "; ".join(f"'{spelling(each)}' ({' + '.join(one.name for one in each.scope)})" for each in meanings)
+
+
+@lru_cache(maxsize=20_000)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(words(text))
