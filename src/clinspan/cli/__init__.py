@@ -1,13 +1,10 @@
 """The command line. Each command has a module, which imports its heavy libraries only when it runs."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from clinspan.cli import codes, cohort, convert, evaluate, experiment, pretrain, serve, tag, train
-from clinspan.cli.messages import FAILED, say
-from clinspan.core.errors import ClinspanError
+from clinspan.cli import codes, cohort, convert, ending, evaluate, experiment, pretrain, serve, tag, train
 from clinspan.core.version import __version__
 
 # A traceback with its local variables would show note text.
@@ -39,11 +36,4 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    try:
-        app(arguments, prog_name="clinspan")
-    except ClinspanError as error:
-        say(f"error: {error}")
-        sys.exit(FAILED)
-    except OSError as error:
-        say(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
-        sys.exit(FAILED)
+    ending.run(lambda: app(arguments, prog_name="clinspan"))
