@@ -1,7 +1,9 @@
 import os
 import shutil
+import socket
 import sys
 from datetime import date
+from importlib import import_module
 
 import pandas as pd
 import polars as pl
@@ -56,13 +58,19 @@ def test_spark_agrees_with_one_process(tagger, other_model, tmp_path, monkeypatc
     if not shutil.which("java") and not os.environ.get("CI"):
         pytest.skip("Java is not installed")
     from pyspark.sql import SparkSession
+    from pyspark.sql.connect.session import SparkSession as ConnectSession
 
     from clinspan.integrations.spark import tag_spark
 
     monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     monkeypatch.chdir(tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     settings = {
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": port,
         "spark.ui.enabled": "false",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         "spark.sql.execution.arrow.maxRecordsPerBatch": "1",
@@ -73,10 +81,21 @@ def test_spark_agrees_with_one_process(tagger, other_model, tmp_path, monkeypatc
         rows = spark.sparkContext.parallelize(list(zip(*NOTES.values(), strict=True)), 2)
         notes = spark.createDataFrame(rows, "Note_ID string, text string, `seen.on` date")
         results = [tag_spark(notes, model, keep_columns=["seen.on"]) for model in (None, other_model)]
-        tag_spark(notes, other_model)  # the same model may be sent twice
+        client = ConnectSession(f"sc://127.0.0.1:{port}")
+        remote = client.createDataFrame(notes.collect(), notes.schema).coalesce(1)
+        results.append(tag_spark(remote, other_model, keep_columns=["seen.on"]))
+        for frame in notes, remote:
+            tag_spark(frame, other_model)  # the same model may be sent twice
         shutil.rmtree(other_model)  # so the executor has only what was sent to it
         frame = pl.DataFrame(NOTES).rename({"start": "seen.on"})
-        for result, single in zip(results, (tagger, own), strict=True):
+        for result, single in zip(results, (tagger, own, own), strict=True):
             expected = records(tag_frame(frame, single, keep_columns=["seen.on"]))
             assert [row.asDict() for row in result.collect()] == expected
         assert len(results[0].columns) > len(results[1].columns)
+        client.stop()
+
+
+def test_the_spark_module_imports_without_what_the_connect_client_lacks(monkeypatch):
+    monkeypatch.delattr("pyspark.SparkFiles")
+    monkeypatch.delitem(sys.modules, "clinspan.integrations.spark", raising=False)
+    assert import_module("clinspan.integrations.spark").tag_spark

@@ -22,7 +22,6 @@ from clinspan.pipeline.settings import Settings
 from clinspan.pipeline.tagger import Tagger
 
 with needs_extra("spark", "tagging in Spark"):
-    from pyspark import SparkFiles
     from pyspark.sql import DataFrame
     from pyspark.sql.pandas.types import from_arrow_schema
     from pyspark.sql.types import StringType, StructType
@@ -60,21 +59,23 @@ def tag_spark(
         fields.add(name, notes.schema[place].dataType)
     for field in from_arrow_schema(arrow_schema(table)):
         fields.add(field)
-    archive = None if model is None else _send(notes.sparkSession.sparkContext, bundle)
+    archive = None if model is None else _send(notes.sparkSession, bundle)
     selected = placed.select(*(placed[at].alias(f"s{n}") for n, at in enumerate([header.text, header.id, *kept])))
     load = partial(_load, replace(settings, model=None), archive, bundle.fingerprint)
     return selected.mapInArrow(partial(_tag_batches, load, table), fields)
 
 
-def _send(context: Any, bundle: Bundle) -> str:
+def _send(session: Any, bundle: Bundle) -> str:
     """Have Spark unpack the model on every executor, under the name that is returned."""
     archive = _outbox() / f"clinspan-{bundle.fingerprint}.zip"
     if not archive.exists():
         with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
             for name in (MANIFEST, *bundle.manifest.files):
                 packed.write(bundle.folder / name, name)
-    if not any(archive.name in sent for sent in context.listArchives):
-        context.addArchive(str(archive))
+    if type(session).__module__.startswith("pyspark.sql.connect"):
+        session.addArtifacts(str(archive), archive=True)
+    elif not any(archive.name in sent for sent in session.sparkContext.listArchives):
+        session.sparkContext.addArchive(str(archive))
     return archive.name
 
 
@@ -89,6 +90,8 @@ def _outbox() -> Path:
 @lru_cache(maxsize=2)
 def _load(settings: Settings, archive: str | None, fingerprint: str) -> Tagger:
     """Spark keeps a Python worker between tasks, so each loads a model once."""
+    from pyspark import SparkFiles  # executors have it, and pyspark-client does not
+
     settings = replace(settings, model=None if archive is None else Path(SparkFiles.get(archive)))
     if settings.bundle.fingerprint != fingerprint:
         raise ModelError("an executor has another default model than the driver: install the same clinspan on both")
