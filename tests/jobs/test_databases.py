@@ -2,11 +2,14 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from helpers import read_jsonl
+from helpers import read_jsonl, write_jsonl
+from sqlalchemy.dialects import oracle
 
+from clinspan import Document
 from clinspan.io.base import ReadOptions
 from clinspan.jobs.database.connection import Database
 from clinspan.jobs.database.source import DatabaseNotes
+from clinspan.jobs.database.target import new_column
 
 NOTE_NLP = """
     CREATE TABLE NOTE_NLP (note_nlp_id integer PRIMARY KEY, note_id integer NOT NULL, section_concept_id integer,
@@ -142,6 +145,7 @@ def test_a_refused_row_takes_its_whole_transaction_back(cli, db):
     result = cli("tag", db.url, "-o", db.url, "--to", "omop")
     assert (result.status, db.column("SELECT note_id FROM note_nlp")) == (2, [1])
     assert "breaks a constraint" in result.err
+    assert "in the rows of a note (id 2)" in result.err
     assert "cough" not in result.err
     assert '"records": 1' in db.column("SELECT checkpoint FROM clinspan_jobs")[0]
 
@@ -180,6 +184,38 @@ def test_omop_in_a_database_needs_whole_numbers(cli, db):
     result = cli("tag", "notes.csv", "-o", db.url, "--output-table", "note_nlp")
     assert (result.status, db.column("SELECT note_id FROM note_nlp")) == (1, [2])
     assert "(id A1): its note_id does not fit" in result.err
+
+
+@pytest.mark.parametrize(
+    ("kind", "largest"),
+    [("smallint", 2**15 - 1), ("integer", 2**31 - 1), ("bigint", 2**63 - 1), ("numeric(3)", 999), ("varchar(3)", 999)],
+)
+@pytest.mark.parametrize("db", ["postgres"], indirect=True)
+def test_an_id_too_large_for_its_column_fails_alone(cli, db, kind, largest):
+    db(NOTE_NLP.replace("note_id integer", f"note_id {kind}"))
+    notes = write_jsonl(Path("notes.jsonl"), [Document("fever", largest + 1), Document("fever", largest)])
+    result = cli("tag", notes, "-o", db.url, "--to", "omop")
+    assert (result.status, list(map(int, db.column("SELECT note_id FROM note_nlp")))) == (1, [largest])
+    assert f"(id {largest + 1}): its note_id does not fit" in result.err
+
+
+def test_omop_tells_two_notes_with_one_made_up_id_apart(cli, db, put):
+    db(NOTE_NLP.replace("note_id integer", "note_id text"))
+    files = [put("a/notes.csv", "text\nfever\n")] * 2 + [put("b/notes.csv", "text\ncough\n")]
+    assert [cli("tag", file, "-o", db.url, "--to", "omop").status for file in files] == [0, 0, 2]
+    assert db.column("SELECT lexical_variant FROM note_nlp") == ["fever"]
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(("kind", "form"), [("REAL", ", 'unixepoch'"), ("timestamp", "")])
+def test_omops_two_dates_have_one_form_in_sqlite(cli, db, kind, form):
+    db(NOTE_NLP.replace("nlp_datetime timestamp", f"nlp_datetime {kind}"))
+    assert cli("tag", db.url, "-o", db.url, "--to", "omop").status == 0
+    assert set(db.column(f"SELECT date(nlp_date{form}) = date(nlp_datetime{form}) FROM note_nlp")) == {1}
+
+
+def test_oracle_gets_text_that_it_can_compare():
+    assert new_column("label", str).type.compile(oracle.dialect()) == "VARCHAR2(2000 CHAR)"
 
 
 @pytest.mark.parametrize(

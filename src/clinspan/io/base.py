@@ -70,6 +70,8 @@ class WriteOptions:
     """The name that the output will have. `write_documents` fills it in."""
     append: bool = False
     """Whether a NOTE_NLP table keeps the rows that `output` has now."""
+    exact: bool = False
+    """Whether delimited text is for a bulk loader, so that no cell is marked to keep a spreadsheet from running it."""
     fold_details: bool = False
     """Whether NOTE_NLP leaves out the row of a dose or other detail that its head's `term_modifiers` holds."""
     notice: Callable[[str], None] = ignore

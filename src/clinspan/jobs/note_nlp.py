@@ -16,7 +16,7 @@ from clinspan.jobs.journal import Journal
 
 
 class NoteNlpJournal(Journal):
-    """The ids of the notes without mentions are listed in a file beside it."""
+    """The ledger's lists are in a file beside it."""
 
     def __init__(self, output: Path, options: WriteOptions) -> None:
         omop.container(output)
@@ -28,26 +28,30 @@ class NoteNlpJournal(Journal):
         bookmark = super().open(resume)
         if not self._output.exists():
             self._list.unlink(missing_ok=True)  # the table was deleted so that it would be made anew
-        self._ledger = Ledger(omop.tagged_notes(self._output), self._read_list() if self._list.exists() else ())
+        self._ledger = Ledger(omop.tagged_notes(self._output), *self._read_lists())
         return bookmark
 
     def admit(self, note: Document) -> bool:
-        return self._ledger.admit(note.id)
+        return self._ledger.admit(note.id, note.text)
 
     def write(self) -> None:
         # A run that was killed at its very end has added its notes already.
         new = (document for document in self.documents() if document.id not in self._ledger)
         write_documents(new, self._output, self._options)
         self._ledger.enter_empty(self.documents())
-        if self._ledger.empty:
+        self._ledger.enter_hashes(self.documents())
+        if self._ledger.empty or self._ledger.hashes:
+            lists = {"format": FORMAT, "notes": sorted(self._ledger.empty), "hashes": sorted(self._ledger.hashes)}
             with replacing(self._list) as draft:
-                draft.write_text(json.dumps({"format": FORMAT, "notes": sorted(self._ledger.empty)}), encoding="utf-8")
+                draft.write_text(json.dumps(lists), encoding="utf-8")
 
-    def _read_list(self) -> set[str]:
+    def _read_lists(self) -> tuple[set[str], set[tuple[str, str]]]:
+        if not self._list.exists():
+            return set(), set()
         try:
             fields = json.loads(self._list.read_bytes())
             refuse_newer(self._list, fields["format"], FORMAT)
-            return set(fields["notes"])
+            return set(fields["notes"]), {(note, digest) for note, digest in fields.get("hashes", ())}
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"{self._list} is damaged: delete it, and the notes that it lists are tagged again"

@@ -128,3 +128,26 @@ def test_a_detail_that_does_not_fit_is_left_out_whole_and_keeps_its_row(write):
     held = [pair.partition("=")[2] for pair in columns(path, "term_modifiers")[0].split(",")[2:]]
     assert held + columns(path, "lexical_variant")[1:] == results
     assert "some details did not fit in term_modifiers" in notices
+
+
+@pytest.mark.parametrize("name", ["note_nlp.csv", "note_nlp.parquet"])
+@pytest.mark.parametrize("first", ["No fever.", "Well."])
+def test_a_new_note_under_a_made_up_id_is_not_taken_for_done(cli, keywords, put, name, first):
+    january, february = put("january/notes.csv", f"text\n{first}\n"), put("february/notes.csv", "text\nA cough.\n")
+    assert [cli("tag", january, "-o", name).status for _ in range(2)] == [0, 0]
+    result = cli("tag", february, "-o", name)
+    assert (result.status, keywords.seen) == (2, ["notes:1"])
+    assert "(id notes:1): the output has another note under this id" in result.err
+
+
+@pytest.mark.parametrize("name", ["note_nlp.csv", "note_nlp.tsv"])
+def test_values_are_unaltered_for_a_bulk_loader(cli, keywords, put, name):
+    notes = put("notes.csv", "id,text\n-a7,- fever\n-7,=cough\n")
+    assert [cli("tag", notes, "-o", name).status for _ in range(2)] == [0, 0]
+    assert columns(name, "note_id", "snippet") == ["-a7 - fever", "-7 =cough"]
+
+
+def test_an_id_that_the_first_release_marked_is_done(cli, keywords, put):
+    put("note_nlp.csv", f"{HEADER}\n1,'-a7,,fever,0,fever,0,,clinspan 0.1.0,2024-01-01,,Y,,\n")
+    assert cli("tag", put("notes.csv", "id,text\n-a7,fever\n"), "-o", "note_nlp.csv").status == 0
+    assert keywords.seen == []

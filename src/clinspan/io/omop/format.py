@@ -17,6 +17,7 @@ from clinspan.io.formats import FORMATS, by_suffix
 from clinspan.io.omop.modifiers import with_modifiers
 from clinspan.io.tables.cells import NOTE_ID, note_cells, snippet, storable
 from clinspan.io.tables.columns import Row
+from clinspan.io.tables.csv import unmarked
 
 TABLE = "note_nlp"
 ROW_ID, SYSTEM_COLUMN = "note_nlp_id", "nlp_system"
@@ -66,7 +67,7 @@ def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOption
                 yield row
         yield from rows(documents, last + 1, options)
 
-    container(options.output).write_rows(COLUMNS, table(), stream, options)
+    container(options.output).write_rows(COLUMNS, table(), stream, replace(options, exact=True))
 
 
 def container(path: Path | None) -> ModuleType:
@@ -90,10 +91,15 @@ def earlier_rows(path: Path) -> Iterator[Row]:
         yield row
 
 
-def tagged_notes(path: Path) -> set[object]:
+def tagged_notes(path: Path) -> set[str]:
     """The ids of the notes that have rows from clinspan in a NOTE_NLP file."""
     identifier, system = map(list(COLUMNS).index, (NOTE_ID, SYSTEM_COLUMN))
-    return {row[identifier] for row in earlier_rows(path) if str(row[system]).startswith(SYSTEM)}
+    found = {str(row[identifier]) for row in earlier_rows(path) if str(row[system]).startswith(SYSTEM)}
+    return found | set(map(unmarked, found))  # the first release marked ids as for a spreadsheet
+
+
+def is_standard_id(identifier: object) -> bool:
+    return str(identifier).removeprefix("-").isdecimal()
 
 
 def rows(documents: Iterable[Document], number: int, options: WriteOptions) -> Iterator[Row]:
@@ -102,10 +108,10 @@ def rows(documents: Iterable[Document], number: int, options: WriteOptions) -> I
     system = " ".join([SYSTEM, __version__, scheme.name, (options.model or "")[:12]]).strip()
     for document in documents:
         [identifier] = note_cells(document, ())
-        if not str(identifier).removeprefix("-").isdecimal():
+        if not is_standard_id(identifier):
             options.notice("OMOP wants a whole number as note_id; other ids are written as they are")
         now = datetime.now().replace(microsecond=0)
-        for entity, modifiers in with_modifiers(document, _room("term_modifiers"), options):
+        for entity, modifiers in with_modifiers(document, LENGTHS["term_modifiers"], options):
             cells = {
                 "note_nlp_id": number,
                 NOTE_ID: identifier,
@@ -128,13 +134,8 @@ def _temporal(meanings: set[Meaning]) -> str | None:
     return "past" if Meaning.HISTORICAL in meanings else "present" if Meaning.CURRENT in meanings else None
 
 
-def _room(name: str) -> int:
-    """One character is left for the mark that keeps a spreadsheet from running a cell."""
-    return LENGTHS[name] - 1 or 1
-
-
 def _fitted(name: str, value: object, options: WriteOptions) -> object:
-    if isinstance(value, str) and name in LENGTHS and len(value) > (room := _room(name)):
+    if isinstance(value, str) and name in LENGTHS and len(value) > LENGTHS[name]:
         options.notice(f"some values of {name} were cut to fit OMOP's {LENGTHS[name]} characters")
-        return value[:room]
+        return value[: LENGTHS[name]]
     return value

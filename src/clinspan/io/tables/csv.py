@@ -38,12 +38,20 @@ def write_rows(
 ) -> None:
     writer = csv.writer(_Lines(stream), delimiter=separator)
     writer.writerow(_cell(name, str) for name in columns)
+    if options.exact:
+        writer.writerows(rows)
+        return
     identifier = list(columns).index(NOTE_ID) if NOTE_ID in columns else 0
     for row in rows:
         cells = list(map(_cell, row, columns.values()))
         if cells[identifier] != row[identifier]:
             options.notice("ids that a spreadsheet would run as formulas have ' in front; Parquet keeps them exact")
         writer.writerow(cells)
+
+
+def unmarked(cell: str) -> str:
+    """A cell without the mark that keeps a spreadsheet from running it."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
 class _Lines:

@@ -37,7 +37,7 @@ class TableStore(ABC):
         self._failures = self._side_table("clinspan_failures", {"number": int, "message": str})
         self._revision: int | None = None
         self._target: Target | None = None
-        self._existed = self._starts_again = False
+        self._existed = self._starts_again = self._has_side_tables = False
         self._failed = 0
         self._last = 0
         """The number of the table's last row."""
@@ -50,7 +50,8 @@ class TableStore(ABC):
             # The revision is read first, so that whatever another run commits from now on stops this one.
             self._revision, stored = next(iter(self._jobs.rows()), (None, None))
             if (table := self._database.find_table(self._full_name)) is not None:
-                self._target, self._existed = Target(table, self._columns, self._where, self._optional_columns()), True
+                self._target = Target(self._database, table, self._columns, self._where, self._optional_columns())
+                self._existed = True
             bookmark = Bookmark.parse(stored, self._where) if stored and self._existed else None
             bookmark = self._continued(bookmark, resume)
         self._starts_again = bookmark is None
@@ -65,7 +66,7 @@ class TableStore(ABC):
     def commit(self, items: Sequence[Item], bookmark: Bookmark) -> None:
         connection = self._database.connection
         with self._database.reporting():
-            if self._starts_again:
+            if not self._has_side_tables:  # a job of an earlier release may lack some
                 self._side_tables.create_all(connection)
             tagged = (item.record for item in items if isinstance(item.record, Document))
             documents = list(noting_unknown_values(tagged, self._options.scheme, self._options.notice))
@@ -73,7 +74,7 @@ class TableStore(ABC):
             self._advance(replace(bookmark, rows=self._last + len(rows)).dump())
             if self._starts_again:
                 self._start()
-            self.target.insert(connection, rows)
+            self.target.insert(rows)
             self._inserted(documents)
             failed = [storable(str(item.record)) for item in items if isinstance(item.record, RecordError)]
             numbered = enumerate(failed, self._failed + 1)
@@ -83,7 +84,7 @@ class TableStore(ABC):
             self._options.notice(f"{self._where} was made without these columns, which are left out: {lacking}")
         self._failed += len(failed)
         self._last += len(rows)
-        self._starts_again = False
+        self._starts_again, self._has_side_tables = False, True
 
     @property
     def target(self) -> Target:
@@ -111,7 +112,7 @@ class TableStore(ABC):
 
     def _plan(self, first: Document | None) -> Target:
         table = sa.Table(self._name, sa.MetaData(schema=self._schema), *self._new_columns(first))
-        self._target = Target(table, self._columns, self._where)
+        self._target = Target(self._database, table, self._columns, self._where)
         return self._target
 
     def _start(self) -> None:
@@ -187,10 +188,11 @@ class NoteNlpStore(TableStore):
     def __init__(self, database: Database, name: str, options: WriteOptions) -> None:
         super().__init__(database, name, options, list(omop.COLUMNS))
         self._empty = self._side_table("clinspan_empty_notes", {NOTE_ID: str})
+        self._hashes = self._side_table("clinspan_note_hashes", {NOTE_ID: str, "text_hash": str})
         self._ledger = Ledger()
 
     def admit(self, note: Document) -> bool:
-        return self._ledger.admit(self.target.fitted(NOTE_ID, note.id))
+        return self._ledger.admit(self.target.fitted(NOTE_ID, note.id), note.text)
 
     def finish(self) -> None:
         """The bookmark goes, since the next run may have other notes."""
@@ -202,7 +204,10 @@ class NoteNlpStore(TableStore):
         if self._existed:
             connection, columns = self._database.connection, self.target.columns
             ours = sa.select(columns[NOTE_ID]).where(columns[omop.SYSTEM_COLUMN].startswith(omop.SYSTEM)).distinct()
-            self._ledger = Ledger(list(connection.scalars(ours)), [row[0] for row in self._empty.rows()])
+            empty, hashes = [row[0] for row in self._empty.rows()], map(tuple, self._hashes.rows())
+            self._ledger = Ledger(list(connection.scalars(ours)), empty, hashes)
+            # OHDSI's DDL for SQLite calls only one of the two a number, though its tools read both as numbers.
+            self.target.type_alike("nlp_date", number="nlp_datetime")
             self._last = int(connection.scalar(sa.select(sa.func.max(columns[omop.ROW_ID]))) or 0)
         return bookmark if resume else None
 
@@ -222,6 +227,7 @@ class NoteNlpStore(TableStore):
         super()._start()
         if not self._existed:
             self._empty.clear()  # the table was dropped so that it would be made anew
+            self._hashes.clear()
 
     def _rows(self, documents: Sequence[Document]) -> Iterable[Row]:
         return omop.rows(documents, self._last + 1, self._options)
@@ -229,3 +235,4 @@ class NoteNlpStore(TableStore):
     def _inserted(self, documents: Sequence[Document]) -> None:
         empty = [self.target.fitted(NOTE_ID, identifier) for identifier in self._ledger.enter_empty(documents)]
         self._empty.insert([{NOTE_ID: str(identifier)} for identifier in empty])
+        self._hashes.insert([{NOTE_ID: note, "text_hash": text} for note, text in self._ledger.enter_hashes(documents)])
