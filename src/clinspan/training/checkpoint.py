@@ -49,7 +49,8 @@ class Checkpoint:
             )
         moments: dict[int, dict[str, Tensor]] = {}
         for key, (index, name) in header["optimizer"].items():
-            moments.setdefault(index, {})[name] = tensors.pop(key)
+            # The optimizer keeps the very tensor, which maps the file, and Windows replaces no file that is mapped.
+            moments.setdefault(index, {})[name] = tensors.pop(key).clone()
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
         self._model.load_state_dict(tensors, strict=False)
         return dict(header["progress"])
