@@ -13,8 +13,9 @@ test: $(VENV)/.test
 	$(BIN)/pytest -n 2 -ra
 
 # The package as users get it: built, installed without extras, and run away from the checkout.
+# Beside it, the same with the lowest versions that pyproject.toml allows.
 test-base:
-	PYTHON="$(PYTHON)" scripts/check_base_install.sh
+	printf '%s\n' newest lowest | PYTHON="$(PYTHON)" xargs -n 1 -P 2 scripts/check_base_install.sh
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
