@@ -34,7 +34,7 @@ def entity_infons(entity: Entity) -> Node:
 
 
 def document_infons(document: Document) -> Node:
-    sections = document.sections and [section.to_dict() for section in document.sections]
+    sections = None if document.sections is None else [section.to_dict() for section in document.sections]
     return {f"{_PREFIX}sections": sections, _ANNOTATED: None if document.relations is None else "annotated"}
 
 

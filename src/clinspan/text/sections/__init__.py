@@ -11,7 +11,7 @@ from clinspan.text.sections.names import Naming, lexicon
 
 _WORD_START = re.compile(r"(?<!\S)[A-Z]")
 _CAPITALS = re.compile(r"[A-Z][A-Z/&]+(?: [A-Z/&]+)*(?= [^ ]*[a-z\d])|O/E\b")
-_TITLE = re.compile(r"[^\W\d_][\w/&'()-]*(?: [^\W\d][\w/&'()-]*| [/&]){0,5}")
+_TITLE = re.compile(r"[^\W\d_][\w/&'()-]*(?: [^\W\d][\w/&'()-]*| [/&]){0,5}(?: \([^()]*\))?")
 _LONGEST_RUN_IN = 6
 """Words in a heading that no mark or gap parts from the text before it."""
 
@@ -41,14 +41,20 @@ class Sectioner:
     def __call__(self, text: str) -> list[Section]:
         """Each reaches from its heading to the next. The text before the first heading is in none."""
         found: list[_Open] = []
-        for phrase in phrases(text):
+        for number, phrase in enumerate(phrases(text)):
             current = found[-1] if found else None
             opened = self._given(phrase)
-            if not opened and not (current and current.given and _opens_content(phrase, current)):
+            # A first line such as "Annual Well Woman Exam" is the note's title.
+            is_title = not number and _is_title(phrase) and not self._lexicon.listed(phrase.words)
+            if not (opened or is_title or (current and current.given and _opens_content(phrase, current))):
                 opened = self._known(phrase, current) or self._unknown(phrase, current)
             if opened:
+                if current and _is_bare_history(current) and opened.name in ("technique", "comparison"):
+                    current.name = "indication"
                 found.append(opened)
             elif current:
+                if current.empty and _is_bare_history(current) and self._lexicon.is_habit(phrase.words):
+                    current.name = "social_history"
                 if current.empty and phrase.mark == ":":
                     current.part_style = _style(phrase)
                 current.empty = False
@@ -71,7 +77,8 @@ class Sectioner:
 
     def _known(self, phrase: Phrase, current: _Open | None) -> _Open | None:
         if _may_be_heading(phrase) and (naming := self._naming(phrase, current)):
-            return _Open(phrase, naming.name) if naming.certain or self._is_no_field(phrase, current) else None
+            opens = naming.certain or self._is_no_field(phrase, naming, current)
+            return _Open(phrase, naming.name) if opens else None
         # Where line breaks were lost, a heading runs into the text before it, or lacks all but its capitals.
         if phrase.mark == ":":
             for ending in _endings(phrase):
@@ -95,11 +102,15 @@ class Sectioner:
         plain = phrase.mark == ":" or phrase.words[0].isupper()
         return Naming(naming.name, naming.certain and plain and not (phrase.item and not phrase.words.isupper()))
 
-    def _is_no_field(self, phrase: Phrase, current: _Open | None) -> bool:
+    def _is_no_field(self, phrase: Phrase, naming: Naming, current: _Open | None) -> bool:
+        if not naming.name and not (current and current.name and not current.empty):  # there is nothing to end
+            return False
+        if current and current.empty and current.name == naming.name:  # a table's header
+            return False
         if phrase.words == "P" and phrase.measured:  # a pulse, not a plan
             return False
         if phrase.place < Place.LINE and current:
-            return _runs_in(phrase, current) and not self._lexicon.is_part(phrase.words, current.name)
+            return _runs_in(phrase, current, phrase.flattened) and not self._lexicon.is_part(phrase.words, current.name)
         return _stands_out(phrase, current)
 
     def _unknown(self, phrase: Phrase, current: _Open | None) -> _Open | None:
@@ -115,9 +126,14 @@ class Sectioner:
             return None
         if phrase.measured and phrase.place < Place.PARAGRAPH and not _is_loud(phrase):
             return None
-        if not (_stands_out(phrase, current) or (phrase.place is Place.SENTENCE and _runs_in(phrase, current))):
+        # In a long paragraph, words before a colon are more often a sentence's than a heading's.
+        runs_in = _runs_in(phrase, current, phrase.unbroken or heading.place is Place.SENTENCE)
+        if not (_stands_out(phrase, current) or (phrase.place is Place.SENTENCE and runs_in)):
             return None
-        return None if self._lexicon.is_part(phrase.words, current.name) else _Open(phrase, None)
+        if self._lexicon.is_part(phrase.words, current.name):
+            return None
+        naming = self._lexicon.inferred(phrase.words)
+        return _Open(phrase, naming and naming.name)
 
 
 def section_names(sections: Sequence[Section], offsets: Iterable[int]) -> Iterator[str | None]:
@@ -141,6 +157,11 @@ def _opens_content(phrase: Phrase, current: _Open) -> bool:
     return current.empty and phrase.mark != ":" and phrase.place < Place.PARAGRAPH
 
 
+def _is_bare_history(section: _Open) -> bool:
+    """Only what follows tells which history it is."""
+    return not section.given and section.heading.words.lower() in ("history", "hx")
+
+
 def _is_title(phrase: Phrase) -> bool:
     capitalised = all(word[0].isupper() for word in phrase.words.split() if len(word) > 3)
     return phrase.alone and not phrase.mark and capitalised and phrase.words[0].isupper()
@@ -155,14 +176,14 @@ def _is_loud(phrase: Phrase) -> bool:
     return phrase.words.isupper() and len(phrase.words) > 3
 
 
-def _runs_in(phrase: Phrase, current: _Open) -> bool:
+def _runs_in(phrase: Phrase, current: _Open, breaks_lost: bool) -> bool:
     """Whether it is written as the open section's heading is, in a note that does not give each a line."""
     heading = current.heading
     if phrase.mark != ":" or current.empty or heading.alone or not phrase.words[0].isupper():
         return False
     if heading.words.isupper() and _is_loud(phrase):
         return True
-    return phrase.flattened and not (_is_loud(heading) and len(heading.words) > 4)
+    return breaks_lost and not (_is_loud(heading) and len(heading.words) > 4)
 
 
 def _stands_out(phrase: Phrase, current: _Open | None) -> bool:

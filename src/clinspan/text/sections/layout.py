@@ -12,7 +12,7 @@ _FLATTENED = 200
 
 _LINE = re.compile(r"[^\n\r\v\f\x85\u2028\u2029]+")
 _CELL = re.compile(r"\S+(?:[^\S\t]\S+)*")
-_PHRASE_END = re.compile(r"[:\uff1a](?!\d\d\b(?<=\d.\d\d))|[.;!?|](?!\S)|(?<=\s)[-\u2013\u2014](?=\s)|\Z")
+_PHRASE_END = re.compile(r"[:\uff1a](?!\d\d\b(?<=\d.\d\d))|[.;!?|](?!\S)|[-\u2013\u2014](?=\s)|\Z")
 _OPENING = re.compile(r"[\s\ufeff\u200b#*=_~<\[-]*+(?P<number>(?:\d{1,2}|[IVX]{1,4})[.)]\s+)?[*_]*")
 _CLOSING = " \u00a0#*=_~>].-"
 _NUMBER = re.compile(r"[ \t]{0,8}[<>]?\d(?!\d?[.)]\s)")
@@ -45,6 +45,8 @@ class Phrase:
     """Whether a bullet or a number comes before it."""
     measured: bool = False
     """Whether a number follows on its line, as one does the name of a field."""
+    unbroken: bool = False
+    """Whether the note has neither line breaks nor gaps, so that a heading can only stand within the text."""
 
 
 def phrases(text: str) -> Iterator[Phrase]:
@@ -70,6 +72,7 @@ def _blank(space: str) -> bool:
 
 def _cut(text: str, cell: re.Match[str], place: Place, indent: int, *, flattened: bool, last: bool) -> Iterator[Phrase]:
     position, stop = cell.span()
+    unbroken = stop - position > len(text) - 4
     item = bool(_ITEM.match(text, position, min(stop, position + LONGEST)))
     while position < stop:
         opening = _OPENING.match(text, position, stop)
@@ -82,7 +85,6 @@ def _cut(text: str, cell: re.Match[str], place: Place, indent: int, *, flattened
             alone = (flattened or last) and stop - position < 9 and not text[position:stop].strip(_CLOSING)
             numbered = bool(opening and opening["number"])
             measured = bool(_NUMBER.match(text, position))
-            yield Phrase(
-                start, start + len(words), words, mark, place, alone, flattened, indent, item or numbered, measured
-            )
+            marks = (alone, flattened, indent, item or numbered, measured, unbroken)
+            yield Phrase(start, start + len(words), words, mark, place, *marks)
         place, indent, item = Place.SENTENCE, 0, False

@@ -41,8 +41,8 @@ def rows(document: Document, scheme: Scheme) -> Iterator[Cells]:
             "score": min((score for score in scores if score is not None), default=None),
             "present": scheme.is_present(test),
         }
-        for code, number in pressures(test, value) or [(None, value.number)]:
-            yield cells | (code.to_dict() if code else {}) | {"value": number}
+        parts = [code.to_dict() | {"value": number} for code, number in pressures(test, value)]
+        yield from (cells | part for part in parts or [{"value": value.number}])
 
 
 def results(details: Details) -> Iterator[tuple[Entity, Entity, Value]]:
