@@ -44,6 +44,7 @@ CASES = {
         "120/80 mm Hg": Value(parts=(120, 80), unit="mm[Hg]"),
         "160s/100s": Value(parts=(160, 100)),
         "1/2": Value(parts=(1, 2)),
+        "1:4": Value(parts=(1, 4)),
         "1:640": Value(parts=(1, 640)),
         "between 102 and 104": Value(number=102, high=104),
         "5.2 x 10\u2079/L": Value(number=5.2, unit="10*9/L"),
@@ -94,6 +95,9 @@ CASES = {
         "under the skin": Value(route="subcutaneous"),
         "OS": Value(route="ophthalmic", side="left"),
         "intrathecally": Value(route="intrathecal"),
+        "OR": Value(route="oral"),
+        "IV or IM": None,
+        "in the vein": Value(route="intravenous"),
         "PO/IV": None,
     },
     Role.ANATOMY: {

@@ -110,7 +110,7 @@ def read_duration(text: str) -> Value | None:
     return duration.value(comparator) if duration else None
 
 
-_RATIO = re.compile(r" ?(?:/|\bover\b|\bout of\b|\bof\b) ?(?=[-+]?[\d.])|:(?=\d{2,}\b)(?<=\b1:)|:(?=1$)", re.I)
+_RATIO = re.compile(r" ?(?:/|\bover\b|\bout of\b|\bof\b) ?(?=[-+]?[\d.])|:(?=[1-9])(?<=\b1:)|:(?=1$)", re.I)
 _DECORATION = re.compile(
     r"(?<=\d0)'?s(?=/|-|$)|(?<=\d)[-+]+(?=/|$| [a-z])|(?<=\d)(?:st|nd|rd|th)\b|(?<=/\d\d)[-+]\d$", re.I
 )
