@@ -16,12 +16,22 @@ from clinspan.training.tasks import Corpus
 _FEW = 20
 _SHOWN = 3
 _HELD_OUT = 10
+_MANY_CORRECTED = 100
 
 
 def prepare_corpus(
-    name: str, train: Sequence[Document], dev: Sequence[Document], recipe: Recipe, say: Callable[[str], None]
+    name: str,
+    train: Sequence[Document],
+    dev: Sequence[Document],
+    recipe: Recipe,
+    say: Callable[[str], None],
+    *,
+    known: bool = False,
 ) -> Corpus:
-    """Apply the scheme's conventions and report on the spans. Without `dev`, a tenth of `train` is held out."""
+    """Apply the scheme's conventions and report on the spans. Without `dev`, a tenth of `train` is held out.
+
+    `known` says that the model has the scheme already, so that the documents are corrections, each of which counts.
+    """
     conventions = recipe.conventions(name)
     used = [conventions.rename.get(attribute.name, attribute.name) for attribute in Scheme.of(name, train).attributes]
     for attribute in (*(conventions.attributes or ()), *conventions.values):
@@ -43,7 +53,7 @@ def prepare_corpus(
     for label in conventions.labels or ():
         if label not in scheme.labels:
             say(f"{name}: the corpus has no span with the label '{label}'")
-    if not dev and len(train) >= _HELD_OUT:
+    if not dev and len(train) >= (_MANY_CORRECTED if known else _HELD_OUT):
         Random(recipe.training.seed).shuffle(train)
         train, dev = train[len(train) // _HELD_OUT :], train[: len(train) // _HELD_OUT]
         say(f"{name}: no dev data, so {len(dev)} of the training documents are held out to choose the best epoch")

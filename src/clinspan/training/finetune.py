@@ -3,41 +3,38 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
 from random import Random
 
 import torch
-from torch import Tensor
-from torch.nn import functional
 
 from clinspan.core.document import Document
 from clinspan.core.errors import RecipeError
-from clinspan.core.resources import shipped
 from clinspan.core.scheme import Scheme
-from clinspan.io.reading import read_documents
-from clinspan.model.backend import RELATIONS
+from clinspan.model.backend import ENTITIES, RELATIONS, attribute_output
 from clinspan.model.bundle import Bundle, Manifest
 from clinspan.model.features import FeatureStack
 from clinspan.model.recipe import Recipe, load_recipe
-from clinspan.nn.batch import Batch
+from clinspan.nn.embeddings.transformer import Transformer
 from clinspan.nn.network import Network
 from clinspan.nn.storage import load_network
-from clinspan.training.examples import Example, collate, collate_targets, make_batches, make_examples
-from clinspan.training.tasks import Corpus, Step, Supervised, Task, encode
+from clinspan.training.examples import collate, collate_targets, make_batches, make_examples
+from clinspan.training.rehearsal import Keeper, Output, Rehearsed
+from clinspan.training.tasks import Corpus, Supervised, Task, encode
 
 _ARCHITECTURE = ("embeddings", "encoder", "entities", "attributes", "relations")
-_TEMPERATURE = 2.0
-_REHEARSALS_A_STEP = 0.5
 _PROBE_BATCHES = 24
 _PROBE_STEPS = 150
 
 
 def fine_tuning_recipe(base: Manifest, overrides: Iterable[str]) -> Recipe:
     """The base model's recipe under the training settings of `recipes/fine-tune.toml`."""
-    recipe = load_recipe("fine-tune", overrides, base.recipe.model_dump())
+    # A scheme's share suited the corpus that the base was trained on.
+    tables = base.recipe.model_dump(exclude={"schemes": {"__all__": {"share"}}})
+    recipe = load_recipe("fine-tune", overrides, tables)
     for table in _ARCHITECTURE:
         if getattr(recipe, table) != getattr(base.recipe, table):
             raise RecipeError(f"fine-tuning keeps the model's '{table}'; to change them, train from a recipe")
@@ -52,27 +49,31 @@ def covering_scheme(base: Manifest, documents: Sequence[Document]) -> str | None
 
 
 def extend(
-    base: Bundle, corpora: Sequence[Corpus], recipe: Recipe
+    base: Bundle, corpora: Sequence[Corpus], recipe: Recipe, say: Callable[[str], None]
 ) -> tuple[FeatureStack, Network, list[Scheme], list[Corpus], list[Task]]:
     """The base model with a head for each new scheme, and the tasks that teach it the corpora and keep the rest."""
     schemes = list(base.manifest.schemes)
-    corpora = [_fit(corpus, base.manifest) for corpus in corpora]
+    corpora = [_fit(corpus, base.manifest, say) for corpus in corpora]
     schemes += [corpus.scheme for corpus in corpora if corpus.scheme not in schemes]
     features = FeatureStack.load(recipe, base.folder)
-    original = load_network(base, features).eval()
+    original = load_network(base, features)
     network = Network(recipe, schemes, copy.deepcopy(original.stack))
     network.load_state_dict(original.state_dict(), strict=False)
-    keeper = _Keeper(network, original.requires_grad_(False))
-    taught = [schemes.index(corpus.scheme) for corpus in corpora]
-    untaught = [index for index in range(len(base.manifest.schemes)) if index not in taught]
+    keeper = Keeper(network, original)
+    indices = [schemes.index(corpus.scheme) for corpus in corpora]
+    taught = {(index, name) for index, corpus in zip(indices, corpora, strict=True) for name in _taught(corpus)}
+    untaught = keeper.outputs - taught
+    _freeze(network, untaught)
+    for module in network.modules():
+        if isinstance(module, torch.nn.Dropout):
+            # Its noise would count as drift from the original, and undoing that would itself move the weights.
+            module.p = 0.0
     penalty = partial(keeper.drift, untaught) if untaught else None
     tasks: list[Task] = []
-    for index, corpus in zip(taught, corpora, strict=True):
+    for index, corpus in zip(indices, corpora, strict=True):
         if index >= len(base.manifest.schemes):
             _probe(network, index, corpus, features, recipe)
-        task = Supervised(corpus, index, network, features, recipe, penalty)
-        # Where the corpora teach every label that the model has, there is nothing else to keep.
-        tasks.append(_Rehearsed(task, keeper, features, recipe) if untaught or corpus.unannotated else task)
+        tasks.append(Rehearsed(Supervised(corpus, index, network, features, recipe, penalty), keeper, features, recipe))
     return features, network, schemes, corpora, tasks
 
 
@@ -82,7 +83,7 @@ def _beyond(used: Scheme, scheme: Scheme) -> list[str]:
     return [label for label in used.labels if label not in scheme.labels] + new_values
 
 
-def _fit(corpus: Corpus, base: Manifest) -> Corpus:
+def _fit(corpus: Corpus, base: Manifest, say: Callable[[str], None]) -> Corpus:
     used = corpus.scheme
     known = next((scheme for scheme in base.schemes if scheme.name == used.name), None)
     if known is None:
@@ -91,7 +92,32 @@ def _fit(corpus: Corpus, base: Manifest) -> Corpus:
         return replace(corpus, scheme=replace(used, absent=used.absent or inherited))
     if new := _beyond(used, known):
         raise RecipeError(f"the scheme '{used.name}' has no {', '.join(new)}: name a new scheme with --scheme")
+    offered = {relation.name for relation in known.relations}
+    if foreign := [relation.name for relation in used.relations if relation.name not in offered]:
+        say(f"{used.name}: relations that only a new scheme (--scheme) could learn are left out: {', '.join(foreign)}")
+    if not used.relations:
+        # As with a label, what the corpus never uses was not looked for. Some tools write an empty list even so.
+        train = [replace(document, relations=None) for document in corpus.train]
+        corpus = replace(corpus, train=train, dev=train if corpus.dev is corpus.train else corpus.dev)
     return replace(corpus, scheme=known, unannotated=tuple(label for label in known.labels if label not in used.labels))
+
+
+def _taught(corpus: Corpus) -> set[str]:
+    """The outputs that the corpus has annotations for."""
+    names = {ENTITIES, *(attribute_output(attribute.name) for attribute in Scheme.of("", corpus.train).attributes)}
+    return names | {RELATIONS} if any(document.relations is not None for document in corpus.train) else names
+
+
+def _freeze(network: Network, untaught: Iterable[Output]) -> None:
+    for index, name in untaught:
+        heads = network.scheme_heads[index]
+        others = dict(zip(heads.names[1:], (*heads.attribute_heads, heads.relations), strict=False))
+        # An entity head goes untaught only with its whole scheme.
+        (others.get(name) or heads).requires_grad_(False)
+    for embedding in network.stack.values():
+        if isinstance(embedding, Transformer):
+            # These are half of a small encoder's weights, and a few notes would move few of them.
+            embedding.model.get_input_embeddings().requires_grad_(False)
 
 
 def _probe(network: Network, index: int, corpus: Corpus, features: FeatureStack, recipe: Recipe) -> None:
@@ -113,50 +139,3 @@ def _probe(network: Network, index: int, corpus: Corpus, features: FeatureStack,
         (heads.loss(states, targets, mask) / mask.sum()).backward()
         optimizer.step()
         optimizer.zero_grad()
-
-
-class _Keeper:
-    """Measures how far the network's old heads have moved from the original model's."""
-
-    def __init__(self, network: Network, original: Network) -> None:
-        self.network, self.original = network, original
-
-    def drift(self, schemes: Iterable[int], batch: Batch, states: Tensor) -> Tensor:
-        with torch.no_grad():
-            before = encode(self.original.to(states.device), batch)[batch.mask]  # [tokens, width]
-        total = states.new_zeros(())
-        for index in schemes:
-            outputs = zip(
-                self.original.scheme_heads[index].names,
-                self.network.scheme_heads[index](states[batch.mask][None]),
-                self.original.scheme_heads[index](before[None]),
-                strict=True,
-            )
-            for name, now, then in outputs:
-                if name == RELATIONS:  # vectors, not scores
-                    total = total + functional.mse_loss(now, then)
-                    continue
-                now, then = (functional.log_softmax(scores[0] / _TEMPERATURE, 1) for scores in (now, then))
-                total = total + functional.kl_div(now, then, reduction="batchmean", log_target=True)
-        return total * _TEMPERATURE**2
-
-
-class _Rehearsed:
-    """A task with further steps on the package's own notes, on which the model must answer as it did."""
-
-    def __init__(self, task: Task, keeper: _Keeper, features: FeatureStack, recipe: Recipe) -> None:
-        self._task, self._keeper, self._features, self._batch_size = task, keeper, features, recipe.training.batch_size
-        notes = [Document(note.text) for note in read_documents([shipped("corpus") / "prose"])]
-        unlabelled = Scheme("", ())
-        self._windows = [e for note in notes for e in make_examples(note, unlabelled, features, recipe.attributes)]
-
-    def steps(self, random: Random) -> list[Step]:
-        steps = self._task.steps(random)
-        batches = make_batches(self._windows, self._batch_size, random)
-        chosen = random.choices(batches, k=max(1, round(_REHEARSALS_A_STEP * len(steps))))
-        return [*steps, *(partial(self._loss, windows) for windows in chosen)]
-
-    def _loss(self, windows: Sequence[Example]) -> Tensor:
-        keeper = self._keeper
-        batch = collate(windows, self._features, keeper.network.device)
-        return keeper.drift(range(len(keeper.original.scheme_heads)), batch, encode(keeper.network, batch))

@@ -23,7 +23,7 @@ from clinspan.text.tokens import tokenize
 from clinspan.training.checkpoint import Checkpoints, as_begun
 from clinspan.training.corpora import prepare_corpus
 from clinspan.training.finetune import extend
-from clinspan.training.finishing import dev_scores, finish
+from clinspan.training.finishing import dev_scores, find_corrections, finish
 from clinspan.training.loop import fit
 from clinspan.training.monitor import Monitor
 from clinspan.training.tasks import Corpus, Supervised, Task
@@ -61,7 +61,10 @@ def train(
     partial = output.with_name(f"{output.name}.partial")
     asked, recipe = recipe, as_begun(recipe, partial)
     device = _device(recipe.training.device)
-    corpora = [prepare_corpus(name, own.train, own.dev, recipe, monitor.say) for name, own in data.items()]
+    known = [scheme.name for scheme in base.manifest.schemes] if base else []
+    corpora = [
+        prepare_corpus(name, own.train, own.dev, recipe, monitor.say, known=name in known) for name, own in data.items()
+    ]
     check_attributes(recipe, [corpus.scheme for corpus in corpora])
     torch.manual_seed(recipe.training.seed)
     tasks: list[Task]
@@ -70,7 +73,8 @@ def train(
         features, network = warm_start(start, recipe, schemes) if start else _create(recipe, corpora)
         tasks = [Supervised(corpus, index, network, features, recipe) for index, corpus in enumerate(corpora)]
     else:
-        features, network, schemes, corpora, tasks = extend(base, corpora, recipe)
+        features, network, schemes, corpora, tasks = extend(base, corpora, recipe, monitor.say)
+    corrections = find_corrections(base, corpora) if base else None
     manifest = Manifest(
         recipe=recipe,
         schemes=schemes,
@@ -80,7 +84,7 @@ def train(
     )
 
     def score_dev() -> dict[str, float]:
-        scores = dev_scores(network, features, manifest, corpora)
+        scores = dev_scores(network, features, manifest, corpora, corrections)
         return {f"{name} {measure}": value for name, own in scores.items() for measure, value in own.items()}
 
     checkpoints = Checkpoints(partial, _fingerprint(asked, corpora, base or start), network.to(device))
@@ -101,7 +105,7 @@ def train(
     }
     if origin := base or start:
         manifest.training["base"] = origin.fingerprint
-    manifest = finish(network, features, manifest, corpora, output)
+    manifest = finish(network, features, manifest, corpora, output, monitor.say, corrections)
     checkpoints.remove()
     return manifest
 
