@@ -39,6 +39,16 @@ def test_a_frame_of_notes_gives_a_frame_of_mentions(tagger, kind):
     assert (len(empty), list(empty.columns), list(empty.dtypes)) == (0, list(mentions.columns), list(mentions.dtypes))
 
 
+@pytest.mark.filterwarnings("ignore:the spans come without relations")
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_of_medications(tagger, kind):
+    notes = kind({"id": [1, 2], "MRN": ["a", "b"], "text": ["No cough.", "Medications: metformin 500 mg twice daily."]})
+    with pytest.warns(UserWarning, match=r"keep_columns=\['MRN'\]"):
+        [row] = records(tag_frame(notes, tagger, rows="medications"))
+    cells = [row[name] for name in ("note_id", "name", "amount", "unit", "per_day", "as_needed", "section")]
+    assert cells == [2, "metformin", 500, "mg", 2, False, "medications"]
+
+
 def test_without_an_id_column(tagger):
     notes = {"body": ["", "No chest pain."]}
     assert list(tag_frame(pd.DataFrame(notes, index=["a", "b"]), tagger, text_column="body")["note_id"]) == ["b"]
@@ -54,6 +64,7 @@ def test_wrong_frames(tagger):
         tag_frame(pl.LazyFrame(NOTES), tagger)
 
 
+@pytest.mark.filterwarnings("ignore:the spans come without relations")
 def test_spark_agrees_with_one_process(tagger, other_model, tmp_path, monkeypatch):
     if not shutil.which("java") and not os.environ.get("CI"):
         pytest.skip("Java is not installed")
@@ -91,6 +102,8 @@ def test_spark_agrees_with_one_process(tagger, other_model, tmp_path, monkeypatc
         for result, single in zip(results, (tagger, own, own), strict=True):
             expected = records(tag_frame(frame, single, keep_columns=["seen.on"]))
             assert [row.asDict() for row in result.collect()] == expected
+        [drug] = tag_spark(notes, rows="medications").collect()
+        assert [drug.asDict()] == records(tag_frame(frame, tagger, rows="medications"))
         assert len(results[0].columns) > len(results[1].columns)
         client.stop()
 
