@@ -102,6 +102,10 @@ def test_a_frequency_is_in_whole_numbers(dosage, frequency, expected):
     assert (timing["code"], timing.get("repeat")) == ({"text": frequency}, expected)
 
 
+def test_drops_keep_their_eye(dosage):
+    assert dosage("[OS|route]") == {"text": "OS", "site": {"text": "OS"}, "route": {"text": "ophthalmic"}}
+
+
 def test_two_schedules_stay_in_words(dosage):
     assert "repeat" not in dosage("[daily|frequency], then [weekly|frequency]")["timing"]
 

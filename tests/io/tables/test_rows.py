@@ -54,7 +54,12 @@ def test_a_medication_row():
         *{"action": "start", "dose": "40 mg", "amount": 40, "unit": "mg", "route": "oral"}.items(),
         *{"frequency": "q12h; prn", "per_day": 2, "as_needed": True, "duration": "3 days", "reason": "edema"}.items(),
         *zip(EVIDENCE, ["plan", 6, 11, None, row["snippet"]], strict=True),
+        ("side", None),
     ]
+
+
+def test_drops_keep_their_eye():
+    assert rows(tied("[timolol|medication] [OS|route]"), "medications", "route", "side") == [("ophthalmic", "left")]
 
 
 @pytest.mark.parametrize(

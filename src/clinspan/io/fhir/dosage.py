@@ -41,6 +41,7 @@ def dosage(drug: Entity, details: Details, *, changed: bool) -> Resource:
         text=words(sorted((span for own in spans.values() for span in own), key=lambda span: span.start), " "),
         timing=filled(repeat=repeat, code=filled(text=words(spans[Role.FREQUENCY]))),
         asNeededBoolean=any(value.as_needed for value in schedules) or None,
+        site=filled(text=words(span for span in spans[Role.ROUTE] if details.value(span, Role.ROUTE).side)),
         route=filled(text=string(route) if route else words(spans[Role.ROUTE])),
         doseAndRate=[taken] if (taken := _dose_and_rate(doses, changed)) else None,
     )

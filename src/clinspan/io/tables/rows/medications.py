@@ -16,6 +16,7 @@ _COLUMNS: dict[str, type] = {
     **{"present": bool, "action": str, "dose": str, "amount": float, "unit": str, "route": str},
     **{"frequency": str, "per_day": float, "as_needed": bool, "duration": str, "reason": str},
     **EVIDENCE,
+    "side": str,
 }
 _BRACKETS = re.compile(r"\s{0,8}[(\[][^()\[\]]{1,80}[)\]]")
 _CONCENTRATION = re.compile(r"%|/.*L\b")
@@ -41,6 +42,7 @@ def rows(document: Document, scheme: Scheme) -> Iterator[Cells]:
             "amount": dose.number,
             "unit": dose.unit,
             "route": joined(details.value(route, Role.ROUTE).route or as_written([route]) for route in routes),
+            "side": joined(details.value(route, Role.ROUTE).side for route in routes),
             "frequency": as_written(frequencies),
             **_schedule(details, frequencies),
             "duration": as_written(details.of(names, Role.DURATION)),
