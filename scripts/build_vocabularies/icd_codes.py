@@ -15,7 +15,7 @@ SYSTEM = "ICD10CM"
 BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 SIDES = frozenset(["left", "right", "bilateral"])
 _UNSAID = re.compile(
-    r"\bunspecified (as to|whether|if)[^,]*|\bnot (intractable|specified|elsewhere classified)[^,]*"
+    r"\bunspecified (as|whether|if)\b[^,]*|\bnot (intractable|specified|elsewhere classified|having)[^,]*"
     r"|(with )?\bunspecified (part|site|type|side|organism|cause|severity|laterality|degree|level|duration)s?\b"
     r"|\b(site|part|type|organism|level|stage|episode|cause) unspecified|\b(unspecified|uncomplicated|NEC)\b",
     re.IGNORECASE,
@@ -75,10 +75,16 @@ def add_codes(draft: Draft, folder: Path) -> dict[Concept, list[str]]:
 
 
 def _unspecified(parent: Concept, children: list[Concept]) -> Concept | None:
+    if len(children) == 1:
+        return children[0]
+
     def says_least(child: Concept) -> bool:
         added = _telling(child) - _telling(parent)
         if not added:
             return _telling(child) == _telling(parent) or bool(_UNSAID.search(child.name))
+        before, is_open = _OPEN_END.subn("", child.name)
+        if is_open and set(stated(before)) - _ASSUMED <= _telling(parent):
+            return True
         return child.code[-1] in "09" and "unspecified" in child.name.lower() and len(added) == 1 and added <= _GENERIC
 
     fitting = [child for child in children if says_least(child)]
@@ -87,6 +93,7 @@ def _unspecified(parent: Concept, children: list[Concept]) -> Concept | None:
         key=lambda child: (
             len(_telling(child) - _telling(parent)),
             child.code[-1] not in "09",
+            " with " in child.name,
             -child.name.lower().count("unspecified"),
             child.code[-1] != "9",
         ),
@@ -94,6 +101,7 @@ def _unspecified(parent: Concept, children: list[Concept]) -> Concept | None:
     )
 
 
+_OPEN_END = re.compile(r"(affecting )?\b(?<!and )(?<!or )unspecified (?!.*(unspecified|with|causing))[^,]+$")
 _GENERIC = frozenset(words("disorder disease eyelid limb finger toe lung site stage leg"))
 
 

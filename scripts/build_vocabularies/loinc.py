@@ -17,7 +17,7 @@ _BLOOD = re.compile(r"Serum|Blood|Plasma|Platelet poor plasma|Red Blood Cells")
 
 def add_tests(draft: Draft, folder: Path) -> None:
     best: dict[str, tuple[tuple[bool, ...], str, Rank]] = {}
-    for code, title in _codes(folder):
+    for code, title in filter(all, _codes(folder)):
         draft.concept(SYSTEM, code, title)
         parts = _PARTS.fullmatch(title)
         if not parts or "--" in title:

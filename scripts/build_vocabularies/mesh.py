@@ -16,7 +16,8 @@ _CHEMICAL_CLASSES = """Adrenal Cortex Hormones|Aminoglycosides|Amphetamines|Anth
 beta-Lactams|Carbapenems|Cephalosporins|Diphosphonates|Estrogens|Fluoroquinolones|Insulins|Macrolides|Penicillins
 Sulfonamides|Sulfonylurea Compounds|Tetracyclines|Thiazides|Thiazolidinediones|Tryptamines|Fibric Acids|Probiotics
 Dietary Supplements|Heparin, Low-Molecular-Weight|Crystalloid Solutions|Lubricant Eye Drops|Ophthalmic Solutions
-Immunoglobulins, Intravenous|Prostaglandins, Synthetic|Nitrates|Steroids|Antibodies, Monoclonal|Contrast Media"""
+Immunoglobulins, Intravenous|Prostaglandins, Synthetic|Nitrates|Steroids|Antibodies, Monoclonal|Contrast Media
+Quinolones|Salicylates|Anabolic Androgenic Steroids|Pulmonary Surfactants|Antivenins|Sulfites"""
 
 
 def add_descriptors(draft: Draft, folder: Path) -> None:
