@@ -9,7 +9,7 @@ import clinspan
 from clinspan.cli import main
 
 # Fixtures that the tests of several packages share.
-pytest_plugins = ["fixtures.browser", "fixtures.files", "fixtures.jobs", "fixtures.published"]
+pytest_plugins = ["fixtures.browser", "fixtures.files", "fixtures.jobs", "fixtures.published", "fixtures.vocabularies"]
 
 # Tiny networks gain nothing from threads, and test processes run side by side.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

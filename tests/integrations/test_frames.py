@@ -64,8 +64,15 @@ def test_wrong_frames(tagger):
         tag_frame(pl.LazyFrame(NOTES), tagger)
 
 
+def test_a_frame_takes_a_vocabulary(tagger, tmp_path):
+    (table := tmp_path / "ours.csv").write_text("code,name\nCP,chest pain\n")
+    assert tag_frame(pd.DataFrame(NOTES), vocabulary=table)["code"][0] == "CP"
+    with pytest.raises(clinspan.ClinspanError, match=r"give them to clinspan\.load"):
+        tag_frame(pd.DataFrame(NOTES), tagger, vocabulary=table)
+
+
 @pytest.mark.filterwarnings("ignore:the spans come without relations")
-def test_spark_agrees_with_one_process(tagger, other_model, tmp_path, monkeypatch):
+def test_spark_agrees_with_one_process(other_model, tmp_path, monkeypatch):
     if not shutil.which("java") and not os.environ.get("CI"):
         pytest.skip("Java is not installed")
     from pyspark.sql import SparkSession
@@ -87,11 +94,14 @@ def test_spark_agrees_with_one_process(tagger, other_model, tmp_path, monkeypatc
         "spark.sql.execution.arrow.maxRecordsPerBatch": "1",
         "spark.python.authenticate.socketTimeout": "300s",
     }
-    own = clinspan.load(other_model)
+    (tmp_path / "ours.csv").write_text("code,name\nCP,chest pain\n")
+    (tmp_path / "site.toml").write_text('[[term]]\ntext = "She"\nlabel = "problem"')
+    given = {"vocabulary": "ours.csv", "rules": "site.toml"}
+    tagger, own = clinspan.load(**given), clinspan.load(other_model)
     with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as spark:
         rows = spark.sparkContext.parallelize(list(zip(*NOTES.values(), strict=True)), 2)
         notes = spark.createDataFrame(rows, "Note_ID string, text string, `seen.on` date")
-        results = [tag_spark(notes, model, keep_columns=["seen.on"]) for model in (None, other_model)]
+        results = [tag_spark(notes, keep_columns=["seen.on"], **more) for more in (given, {"model": other_model})]
         client = ConnectSession(f"sc://127.0.0.1:{port}")
         remote = client.createDataFrame(notes.collect(), notes.schema).coalesce(1)
         results.append(tag_spark(remote, other_model, keep_columns=["seen.on"]))

@@ -163,3 +163,18 @@ def test_rules_apply_and_are_saved_with_the_pipeline(tmp_path):
     rules.unlink()
     for own in nlp, spacy.load(tmp_path / "saved"):
         assert [(span.label_, span._.clinspan["source"]) for span in own("Zork").ents] == [("procedure", "rule")]
+
+
+def test_vocabularies_apply_and_are_saved_with_the_pipeline(tmp_path, own_table, athena):
+    nlp = pipeline(vocabulary=[str(own_table), str(athena)], keep_spans=True)
+    nlp.to_disk(tmp_path / "saved")
+
+    def codes(own):
+        doc = own.make_doc("ZPF and zorkosis")
+        doc.ents = [Span(doc, at, at + 1, "problem") for at in (0, 2)]
+        return [span._.codes[0]["code"] for span in own(doc).ents]
+
+    before = codes(nlp)
+    own_table.unlink()
+    (athena / "CONCEPT.csv").unlink()
+    assert before == codes(spacy.load(tmp_path / "saved")) == ["HF1", "400"]

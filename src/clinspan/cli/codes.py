@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from clinspan.cli import options
+from clinspan.cli.messages import say
 from clinspan.core.errors import InputError, suggest
 from clinspan.core.printing import printable
 
@@ -21,15 +23,16 @@ def codes(
     label: Annotated[
         str | None, Option("--label", metavar="NAME", help="Read the term as a problem, medication, test or procedure.")
     ] = None,
+    vocabulary: options.Vocabulary = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every code that lies below.")] = False,
 ) -> None:
     """Show what a term or a code means, and what lies below it."""
-    from clinspan.terms.terminology import Terminology
-    from clinspan.terms.wording import domain_of, domains
+    from clinspan.pipeline.vocabularies import Vocabularies, terminology_of
+    from clinspan.terms.wording import domain_of
 
-    terminology = Terminology()
-    if label is not None and domain_of(label) is None:
-        raise InputError(f"no vocabulary has the label '{label}'; {suggest(label, domains())}")
+    terminology = terminology_of(Vocabularies.read(vocabulary, say))
+    if label is not None and (domain_of(label) or label.casefold()) not in terminology.domains():
+        raise InputError(f"no vocabulary has the label '{label}'; {suggest(label, terminology.domains())}")
     found = terminology.lookup(term, label)
     if not found.meanings:
         nearest = "; ".join(map(_line, found.nearest))

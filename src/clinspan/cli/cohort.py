@@ -61,6 +61,7 @@ def cohort(
     model: options.Model = None,
     scheme: options.SchemeName = None,
     rules: options.Rules = None,
+    vocabulary: options.Vocabulary = None,
     keep_spans: options.KeepSpans = False,
     source_format: options.From = None,
     encoding: options.Encoding = "utf-8",
@@ -87,12 +88,18 @@ def cohort(
     from clinspan.jobs.workers import usable_cores
     from clinspan.pipeline.rules.file import RuleFile
     from clinspan.pipeline.settings import Settings
-    from clinspan.terms.terminology import Terminology
+    from clinspan.pipeline.vocabularies import Vocabularies, terminology_of
     from clinspan.text.sections.names import lexicon
 
     messages = Messages()
-    settings = Settings(model=model, scheme=scheme, keep_spans=keep_spans, rules=RuleFile.read(rules))
-    terminology = Terminology()
+    settings = Settings(
+        model=model,
+        scheme=scheme,
+        keep_spans=keep_spans,
+        rules=RuleFile.read(rules),
+        vocabulary=Vocabularies.read(vocabulary, say),
+    )
+    terminology = terminology_of(settings.vocabulary)
     definition = definitions.define(
         define,
         has or (),

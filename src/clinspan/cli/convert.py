@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from clinspan.cli import options
-from clinspan.cli.messages import Messages
+from clinspan.cli.messages import Messages, say
 from clinspan.core.document import Document, Entity
 from clinspan.core.errors import InputError
 from clinspan.core.scheme import Scheme
@@ -42,6 +42,10 @@ def convert(
         typer.Option("--model", metavar="DIR", help="The model whose scheme decides `present`; it is not run."),
     ] = None,
     scheme: options.SchemeName = None,
+    vocabulary: Annotated[
+        list[Path] | None,
+        typer.Option("--vocabulary", metavar="PATH", help="Code the spans again, with your table or Athena folder."),
+    ] = None,
 ) -> None:
     """Write notes and their annotations in another format, and say what that format cannot hold."""
     from clinspan.io.base import STANDARD_STREAM, ReadOptions, WriteOptions
@@ -67,6 +71,11 @@ def convert(
     check_output(output, entry, input_files(sources))
 
     documents = messages.sound_documents(read_sources(sources, reading))
+    if vocabulary:
+        from clinspan.pipeline.codes import CodeStage
+        from clinspan.pipeline.vocabularies import Vocabularies, terminology_of
+
+        documents = map(CodeStage(terminology_of(Vocabularies.read(vocabulary, say))).coded, documents)
     sample = list(islice(documents, _SAMPLE if entry.needs_scheme else 1))
     if messages.failures and not sample:
         raise InputError("no document could be read, so nothing was written")

@@ -17,6 +17,10 @@ Rules = Annotated[
     Path | None,
     Option("--rules", metavar="FILE.toml", help="Your own terms, headings and cues, which overrule the model."),
 ]
+Vocabulary = Annotated[
+    list[Path] | None,
+    Option("--vocabulary", metavar="PATH", help="Your own table of codes and names, or a folder from OHDSI's Athena."),
+]
 From = Annotated[str | None, Option("--from", metavar="FORMAT", help="The input's format, if its name does not tell.")]
 To = Annotated[str | None, Option("--to", metavar="FORMAT", help="The output's format, if its name does not tell.")]
 Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="The input's text encoding.")]

@@ -24,6 +24,7 @@ def serve(
     model: options.Model = None,
     scheme: options.SchemeName = None,
     rules: options.Rules = None,
+    vocabulary: options.Vocabulary = None,
     workers: Annotated[
         int | None, typer.Option("--workers", metavar="N", min=1, help="Notes tagged at once; by default one a core.")
     ] = None,
@@ -37,6 +38,7 @@ def serve(
     from clinspan.pipeline.rules.file import RuleFile
     from clinspan.pipeline.settings import Settings
     from clinspan.pipeline.tagger import Tagger
+    from clinspan.pipeline.vocabularies import Vocabularies
 
     with needs_extra("serve", "the service"):
         import uvicorn
@@ -46,7 +48,9 @@ def serve(
     token = os.environ.get(TOKEN_VARIABLE)
     if token is not None and not (token and all("!" <= character <= "~" for character in token)):
         raise InputError(f"{TOKEN_VARIABLE} is set, but is not one word of ASCII characters: give a token or unset it")
-    settings = Settings(model=model, scheme=scheme, rules=RuleFile.read(rules))
+    settings = Settings(
+        model=model, scheme=scheme, rules=RuleFile.read(rules), vocabulary=Vocabularies.read(vocabulary, say)
+    )
     tagger = Tagger(settings)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

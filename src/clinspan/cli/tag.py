@@ -38,6 +38,7 @@ def tag(
     model: options.Model = None,
     scheme: options.SchemeName = None,
     rules: options.Rules = None,
+    vocabulary: options.Vocabulary = None,
     keep_spans: options.KeepSpans = False,
     source_format: options.From = None,
     encoding: options.Encoding = "utf-8",
@@ -65,6 +66,7 @@ def tag(
     from clinspan.jobs.workers import tag_in_order, usable_cores
     from clinspan.pipeline.rules.file import RuleFile
     from clinspan.pipeline.settings import Settings
+    from clinspan.pipeline.vocabularies import Vocabularies
 
     if (text is None) == (not inputs):
         raise InputError("give either files or folders to tag (- for standard input), or --text")
@@ -85,7 +87,13 @@ def tag(
     )
     with Endpoints() as endpoints:
         notes = endpoints.notes(inputs or (), reading, table=table, query=query) if text is None else GivenText(text)
-        settings = Settings(model=model, scheme=scheme, keep_spans=keep_spans, rules=RuleFile.read(rules))
+        settings = Settings(
+            model=model,
+            scheme=scheme,
+            keep_spans=keep_spans,
+            rules=RuleFile.read(rules),
+            vocabulary=Vocabularies.read(vocabulary, say),
+        )
         writing = WriteOptions(
             format=to,
             rows=None if rows is None else checked_kind(rows, settings.chosen_scheme),

@@ -16,10 +16,8 @@ from clinspan.io.tables.rows import with_sections
 from clinspan.io.tables.rows.details import Details
 from clinspan.io.tables.rows.measurements import pressures, results
 from clinspan.pipeline.codes import CodeStage
-from clinspan.pipeline.context import Context
 from clinspan.terms.index import Concept
 from clinspan.terms.terminology import Terminology
-from clinspan.text.tokens import Tokens
 
 
 class Status(StrEnum):
@@ -79,7 +77,8 @@ class MentionReader:
         for entity in document.entities:
             meanings = self._scheme.meanings_of(entity)
             status = next((status for meaning, status in _STATUSES.items() if meaning in meanings), Status.CURRENT)
-            yield Mention(entity, status, self._lineage(entity.codes or ()), readings.get(id(entity), ()))
+            codes = [entity.drug_class] if entity.drug_class else entity.codes or []
+            yield Mention(entity, status, self._lineage(codes), readings.get(id(entity), ()))
 
     def _readings(self, document: Document) -> dict[int, list[Reading]]:
         """By the identity of their test."""
@@ -97,17 +96,15 @@ class MentionReader:
         return readings
 
     def _with_codes(self, document: Document) -> Document:
-        """They are found now where another tool or an earlier release made the spans."""
+        """They are found now where another tool or an earlier release made the spans, or a vocabulary is given."""
         entities = [
             replace(entity, label=Role.PROBLEM.value) if substances.is_disorder(entity) else entity
             for entity in document.entities
         ]
-        uncoded = [entity for entity in entities if entity.codes is None]
-        self._code(
-            Context(text=document.text, tokens=Tokens([], [], []), entities=uncoded, relations=document.relations)
-        )
+        uncoded = [entity for entity in entities if entity.codes is None or self._terminology.has_own]
+        self._code.coded(replace(document, entities=uncoded))
         for entity, coded in zip(document.entities, entities, strict=True):
-            entity.codes = coded.codes
+            entity.codes, entity.drug_class = coded.codes, coded.drug_class
         return document
 
     def _lineage(self, codes: Iterable[Code]) -> frozenset[Concept]:

@@ -19,7 +19,7 @@ ID_FIELDS = ("id", "note_id")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ENTITY_FIELDS = {"start", "end", "text", "label", "score", "attributes", "attribute_scores", "fragments"}
-_ENTITY_FACTS = ("section", "codes", "value", "source")
+_ENTITY_FACTS = ("section", "codes", "drug_class", "value", "source")
 _DOCUMENT_FIELDS = {"id", "text", "meta", "entities"}
 _DOCUMENT_FACTS = ("relations", "sections")
 
@@ -46,6 +46,8 @@ class Entity:
     value: Value | None = None
     source: str | None = None
     """What made or changed the span, if not the model."""
+    drug_class: Code | None = None
+    """The MeSH heading of a medication or allergen that names a class, and so has no ingredient as its code."""
 
     def to_dict(self) -> dict[str, Any]:
         record: dict[str, Any] = {"start": self.start, "end": self.end, "text": self.text, "label": self.label}

@@ -41,6 +41,8 @@ class Code(Fact):
     code: Name
     name: StrictStr | None = None
     score: Number | None = None
+    concept_id: StrictInt | None = Field(default=None, description="OMOP's id of this code, if Athena was given.")
+    standard_concept_ids: tuple[StrictInt, ...] | None = Field(default=None, description="What that concept maps to.")
 
 
 class Value(Fact):

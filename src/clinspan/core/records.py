@@ -68,6 +68,9 @@ class Span(BaseModel):
     codes: Annotated[list[Code] | None, _IF_OURS] = Field(
         None, description="The answer, not a list of guesses: several for a combination, and none when in doubt."
     )
+    drug_class: Annotated[Code | None, _IF_OURS] = Field(
+        None, description="The MeSH heading of a medication or allergen that names a class, and so has no `codes`."
+    )
     value: Annotated[Value | None, _IF_OURS] = None
     source: Annotated[Name | None, _IF_OURS] = None
 

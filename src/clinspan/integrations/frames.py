@@ -18,6 +18,7 @@ from clinspan.io.tables.rows import UNRELATED, Table, checked_kind
 from clinspan.pipeline.rules.file import RuleFile, RulesPath
 from clinspan.pipeline.settings import Settings
 from clinspan.pipeline.tagger import Tagger
+from clinspan.pipeline.vocabularies import Vocabularies, VocabularyPaths
 
 Frame = TypeVar("Frame")
 
@@ -30,6 +31,7 @@ def tag_frame(
     *,
     rows: str = MENTIONS,
     rules: RulesPath = None,
+    vocabulary: VocabularyPaths = None,
     text_column: str | None = None,
     id_column: str | None = None,
     keep_columns: Sequence[str] = (),
@@ -44,9 +46,9 @@ def tag_frame(
     if not libraries & {"pandas", "polars"}:
         raise TypeError(f"expected a pandas or polars DataFrame, got {type(frame).__module__}.{type(frame).__name__}")
     header, kept = choose_columns(list(frame.columns), text_column, id_column, keep_columns)
-    if tagger and rules is not None:
-        raise InputError("a tagger has its rules from when it is made: give them to clinspan.load")
-    tagger = tagger or Tagger(Settings(rules=RuleFile.read(rules)))
+    if tagger and (rules is not None or vocabulary):
+        raise InputError("a tagger has its rules and vocabulary from when it is made: give them to clinspan.load")
+    tagger = tagger or Tagger(Settings(rules=RuleFile.read(rules), vocabulary=Vocabularies.read(vocabulary)))
     tagger.scheme.warn_of_unknown_values()
     table = choose_table(rows, tagger.scheme, header, kept)
     names = table.note_columns

@@ -23,6 +23,7 @@ from clinspan.core.resources import DEFAULT_MODEL
 if TYPE_CHECKING:
     from clinspan.pipeline.rules.file import RuleFile
     from clinspan.pipeline.tagger import Tagger
+    from clinspan.pipeline.vocabularies import Vocabularies
 
 # The flags of medspaCy's ConText, and the meanings that raise each.
 _MEDSPACY = {
@@ -33,11 +34,12 @@ _MEDSPACY = {
     "is_family": {Meaning.OTHER},
 }
 # The extension of each of an entity's fields. medspaCy has taken the name `section`.
-_FACTS = {"codes": "codes", "value": "value", "section_name": "section"}
+_FACTS = {"codes": "codes", "drug_class": "drug_class", "value": "value", "section_name": "section"}
 _TIES = "clinspan_ties"
 """Each relation of a span, as plain data, since spaCy can store no span in an extension."""
 _CHILDREN, _HEADS = "details", "describes"
 _SAVED_RULES = "rules.toml"
+_SAVED_VOCABULARIES = "vocabularies"
 
 
 class Component:
@@ -49,12 +51,15 @@ class Component:
         spans_key: str,
         source: str | None,
         rules: str | None = None,
+        vocabulary: str | list[str] | None = None,
     ):
         if source is not None and not keep_spans:
             raise InputError("'source' names the spans to keep: set 'keep_spans' too")
         self._scheme, self._keep_spans, self._spans_key, self._source = scheme, keep_spans, spans_key, source
         self._folder = DEFAULT_MODEL if model is None else Path(model).resolve()
         self._rules_path = None if rules is None else Path(rules).resolve()
+        given = [vocabulary] if isinstance(vocabulary, str) else vocabulary or []
+        self._vocabulary_paths = [Path(path).resolve() for path in given]
         # A saved pipeline is built from its old settings first, and only then told where its own copy of the model is.
         if self._folder.is_dir():
             self._declare_extensions()
@@ -66,13 +71,25 @@ class Component:
         return RuleFile.read(self._rules_path)
 
     @cached_property
+    def _vocabulary(self) -> "Vocabularies | None":
+        from clinspan.pipeline.vocabularies import Vocabularies
+
+        return Vocabularies.read(self._vocabulary_paths)
+
+    @cached_property
     def tagger(self) -> "Tagger":
         from clinspan.pipeline.settings import Settings
         from clinspan.pipeline.tagger import Tagger
 
         self._declare_extensions()
         tagger = Tagger(
-            Settings(model=self._folder, scheme=self._scheme, keep_spans=self._keep_spans, rules=self._rules)
+            Settings(
+                model=self._folder,
+                scheme=self._scheme,
+                keep_spans=self._keep_spans,
+                rules=self._rules,
+                vocabulary=self._vocabulary,
+            )
         )
         tagger.scheme.warn_of_unknown_values()
         return tagger
@@ -104,8 +121,9 @@ class Component:
         return doc
 
     def to_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> None:
-        """The model and rules go with the pipeline, which then gives the same results elsewhere and after upgrades."""
+        """The model, rules and vocabularies go with the pipeline, which then gives the same results elsewhere."""
         from clinspan.model.bundle import MANIFEST, Bundle
+        from clinspan.pipeline.vocabularies import source_files
 
         with replacing(Path(path)) as draft:
             for name in (MANIFEST, *Bundle.open(self._folder).manifest.files):
@@ -113,11 +131,17 @@ class Component:
                 shutil.copyfile(self._folder / name, draft / name)
             if self._rules:
                 (draft / _SAVED_RULES).write_text(self._rules.content, encoding="utf-8")
+            for number, source in enumerate(self._vocabulary_paths):
+                for file in source_files(source):
+                    copy = draft / _SAVED_VOCABULARIES / f"{number:03}" / file.relative_to(source.parent)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, copy)
 
     def from_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> "Component":
         self._folder = Path(path).resolve()
         self._rules_path = saved if (saved := self._folder / _SAVED_RULES).exists() else None
-        for loaded in "tagger", "_rules":
+        self._vocabulary_paths = sorted(self._folder.glob(f"{_SAVED_VOCABULARIES}/*/*"))
+        for loaded in "tagger", "_rules", "_vocabulary":
             self.__dict__.pop(loaded, None)
         self._declare_extensions()
         return self
@@ -212,6 +236,7 @@ def _sections(doc: Doc, document: Document) -> list[Span]:
         "spans_key": "clinspan",
         "source": None,
         "rules": None,
+        "vocabulary": None,
     },
 )
 def make_component(
@@ -223,5 +248,6 @@ def make_component(
     spans_key: str,
     source: str | None,
     rules: str | None,
+    vocabulary: str | list[str] | None,
 ) -> Component:
-    return Component(model, scheme, keep_spans, spans_key, source, rules)
+    return Component(model, scheme, keep_spans, spans_key, source, rules, vocabulary)

@@ -17,9 +17,11 @@ from clinspan.integrations.frames import arrow_schema, choose_columns, choose_ta
 from clinspan.io.base import MENTIONS
 from clinspan.io.tables.columns import listing
 from clinspan.io.tables.rows import Table
-from clinspan.model.bundle import MANIFEST, Bundle, ModelPath
+from clinspan.model.bundle import MANIFEST, ModelPath
+from clinspan.pipeline.rules.file import RuleFile, RulesPath
 from clinspan.pipeline.settings import Settings
 from clinspan.pipeline.tagger import Tagger
+from clinspan.pipeline.vocabularies import Vocabularies, VocabularyPaths
 
 with needs_extra("spark", "tagging in Spark"):
     from pyspark.sql import DataFrame
@@ -35,20 +37,24 @@ def tag_spark(
     *,
     rows: str = MENTIONS,
     scheme: str | None = None,
+    rules: RulesPath = None,
+    vocabulary: VocabularyPaths = None,
     text_column: str | None = None,
     id_column: str | None = None,
     keep_columns: Sequence[str] = (),
 ) -> DataFrame:
     """The `rows` for a DataFrame of notes, as `tag_frame` gives them. It is lazy, like any other transformation.
 
-    clinspan must be installed on the executors. `model` is a folder on the driver, and is sent to them.
+    clinspan must be installed on the executors. `model`, `rules` and `vocabulary` are paths on the driver, and are
+    sent to them.
     """
     header, kept = choose_columns(notes.columns, text_column, id_column, keep_columns)
     if header.id is None:
         raise InputError(f"the frame: no column 'id' or 'note_id'; name one (id_column); {listing(notes.columns)}")
     if not isinstance(notes.schema[header.text].dataType, StringType):
         raise InputError(f"the frame: the column '{header.names[header.text]}' does not hold strings")
-    settings = Settings(model=None if model is None else Path(model), scheme=scheme)
+    settings = Settings(model=None if model is None else Path(model), scheme=scheme, rules=RuleFile.read(rules))
+    own = Vocabularies.read(vocabulary)
     bundle, chosen = settings.bundle, settings.chosen_scheme
     chosen.warn_of_unknown_values()
     # Columns go by their places, since Spark reads a dot or a backtick in a name as syntax.
@@ -59,19 +65,21 @@ def tag_spark(
         fields.add(name, notes.schema[place].dataType)
     for field in from_arrow_schema(arrow_schema(table)):
         fields.add(field)
-    archive = None if model is None else _send(notes.sparkSession, bundle)
+    send = partial(_send, notes.sparkSession)
+    archive = None if model is None else send(bundle.fingerprint, bundle.folder, [MANIFEST, *bundle.manifest.files])
+    indexes = tuple((send(path.stem, path.parent, [path.name]), path.name) for path in own.indexes) if own else ()
     selected = placed.select(*(placed[at].alias(f"s{n}") for n, at in enumerate([header.text, header.id, *kept])))
-    load = partial(_load, replace(settings, model=None), archive, bundle.fingerprint)
+    load = partial(_load, replace(settings, model=None), archive, bundle.fingerprint, indexes)
     return selected.mapInArrow(partial(_tag_batches, load, table), fields)
 
 
-def _send(session: Any, bundle: Bundle) -> str:
-    """Have Spark unpack the model on every executor, under the name that is returned."""
-    archive = _outbox() / f"clinspan-{bundle.fingerprint}.zip"
+def _send(session: Any, key: str, folder: Path, names: Sequence[str]) -> str:
+    """Have Spark unpack these files on every executor, under the name that is returned."""
+    archive = _outbox() / f"clinspan-{key}.zip"
     if not archive.exists():
         with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
-            for name in (MANIFEST, *bundle.manifest.files):
-                packed.write(bundle.folder / name, name)
+            for name in names:
+                packed.write(folder / name, name)
     if type(session).__module__.startswith("pyspark.sql.connect"):
         session.addArtifacts(str(archive), archive=True)
     elif not any(archive.name in sent for sent in session.sparkContext.listArchives):
@@ -88,11 +96,12 @@ def _outbox() -> Path:
 
 
 @lru_cache(maxsize=2)
-def _load(settings: Settings, archive: str | None, fingerprint: str) -> Tagger:
+def _load(settings: Settings, archive: str | None, fingerprint: str, indexes: tuple[tuple[str, str], ...]) -> Tagger:
     """Spark keeps a Python worker between tasks, so each loads a model once."""
     from pyspark import SparkFiles  # executors have it, and pyspark-client does not
 
-    settings = replace(settings, model=None if archive is None else Path(SparkFiles.get(archive)))
+    own = Vocabularies(tuple(Path(SparkFiles.get(sent), name) for sent, name in indexes)) if indexes else None
+    settings = replace(settings, model=None if archive is None else Path(SparkFiles.get(archive)), vocabulary=own)
     if settings.bundle.fingerprint != fingerprint:
         raise ModelError("an executor has another default model than the driver: install the same clinspan on both")
     return Tagger(settings)

@@ -60,7 +60,7 @@ class Bookmark:
         if self.model != asked.model and not (self.default_model and asked.default_model):
             raise _changed("the model")
         if self.settings != asked.settings:
-            raise _changed("--scheme, --keep-spans or --rules")
+            raise _changed("--scheme, --keep-spans, --rules or --vocabulary")
         if self.input != asked.input:
             raise _changed("the input")
         if self.model != asked.model:

@@ -9,6 +9,7 @@ from pathlib import Path
 from clinspan.core.scheme import Scheme
 from clinspan.model.bundle import Bundle
 from clinspan.pipeline.rules.file import RuleFile
+from clinspan.pipeline.vocabularies import Vocabularies
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,7 @@ class Settings:
     scheme: str | None = None
     keep_spans: bool = False
     rules: RuleFile | None = None
+    vocabulary: Vocabularies | None = None
 
     @cached_property
     def bundle(self) -> Bundle:

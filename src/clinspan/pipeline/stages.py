@@ -29,7 +29,14 @@ from clinspan.text.markup import visible
 class Pipeline:
     """Takes a note once through the stages of one scheme. Without `facts` it gives only what the network learns."""
 
-    def __init__(self, model: SchemeModel, *, facts: bool = True, rules: Rules | None = None) -> None:
+    def __init__(
+        self,
+        model: SchemeModel,
+        *,
+        facts: bool = True,
+        rules: Rules | None = None,
+        terminology: Terminology | None = None,
+    ) -> None:
         self.model = model
         self.stages: list[Stage] = [NetworkStage(model), EntityStage(model)]
         if model.recipe.conventions(model.scheme.name).abbreviations:
@@ -40,7 +47,7 @@ class Pipeline:
             self.stages.append(RelationStage(model))
         if facts:
             sections = SectionStage(rules.sectioner if rules else None)
-            self.stages = [sections, *self.stages, place_entities, read_values, CodeStage(Terminology())]
+            self.stages = [sections, *self.stages, place_entities, read_values, CodeStage(terminology or Terminology())]
 
     def __call__(self, document: Document, *, keep_spans: bool = False) -> Document:
         tag = partial(self._tag, keep_spans=keep_spans)
@@ -71,7 +78,13 @@ class Pipeline:
 
 
 def pipelines(
-    manifest: Manifest, features: FeatureStack, backend: Backend, *, facts: bool = True, rules: Rules | None = None
+    manifest: Manifest,
+    features: FeatureStack,
+    backend: Backend,
+    *,
+    facts: bool = True,
+    rules: Rules | None = None,
+    terminology: Terminology | None = None,
 ) -> dict[str, Pipeline]:
     """One for each scheme, over one shared back end."""
     return {
@@ -86,21 +99,28 @@ def pipelines(
             ),
             facts=facts,
             rules=rules,
+            terminology=terminology,
         )
         for index, scheme in enumerate(manifest.schemes)
     }
 
 
 def load_pipelines(
-    bundle: Bundle, threads: int = 1, *, facts: bool = True, rules: Rules | None = None
+    bundle: Bundle,
+    threads: int = 1,
+    *,
+    facts: bool = True,
+    rules: Rules | None = None,
+    terminology: Terminology | None = None,
 ) -> dict[str, Pipeline]:
     features = FeatureStack.load(bundle.manifest.recipe, bundle.folder)
+    over = partial(pipelines, bundle.manifest, features, facts=facts, rules=rules, terminology=terminology)
     if GRAPH in bundle.manifest.files:
-        return pipelines(bundle.manifest, features, OnnxBackend(bundle, threads), facts=facts, rules=rules)
+        return over(OnnxBackend(bundle, threads))
     with needs_extra("train", f"the model in {bundle.folder}, which runs on torch,"):
         from clinspan.nn.backend import TorchBackend
         from clinspan.nn.storage import load_network
-    return pipelines(bundle.manifest, features, TorchBackend(load_network(bundle, features)), facts=facts, rules=rules)
+    return over(TorchBackend(load_network(bundle, features)))
 
 
 def _copy(entity: Entity) -> Entity:

@@ -15,16 +15,29 @@ from clinspan.pipeline.rules.checking import Rules
 from clinspan.pipeline.rules.file import RuleFile, RulesPath
 from clinspan.pipeline.settings import Settings
 from clinspan.pipeline.stages import load_pipelines
-from clinspan.terms.terminology import Terminology
+from clinspan.pipeline.vocabularies import Vocabularies, VocabularyPaths, terminology_of
 
 
-def load(model: ModelPath = None, *, scheme: str | None = None, rules: RulesPath = None, threads: int = 1) -> Tagger:
+def load(
+    model: ModelPath = None,
+    *,
+    scheme: str | None = None,
+    rules: RulesPath = None,
+    vocabulary: VocabularyPaths = None,
+    threads: int = 1,
+) -> Tagger:
     """The tagger in a model folder, by default the one that ships with clinspan.
 
     `rules` is a TOML file of your own terms, headings and cues, which overrule the model.
+    `vocabulary` is your own table of codes and names or a folder from OHDSI's Athena, or a list of them.
     `threads` speeds up one note at some cost in CPU time; for many notes, more processes do better.
     """
-    settings = Settings(model=None if model is None else Path(model), scheme=scheme, rules=RuleFile.read(rules))
+    settings = Settings(
+        model=None if model is None else Path(model),
+        scheme=scheme,
+        rules=RuleFile.read(rules),
+        vocabulary=Vocabularies.read(vocabulary),
+    )
     return Tagger(settings, threads=threads)
 
 
@@ -34,8 +47,9 @@ class Tagger:
     def __init__(self, settings: Settings, *, threads: int = 1) -> None:
         self._settings, self._threads = settings, threads
         self._scheme = settings.chosen_scheme
-        rules = Rules(settings.rules, self._scheme, Terminology()) if settings.rules else None
-        self._pipelines = load_pipelines(settings.bundle, threads, rules=rules)
+        terminology = terminology_of(settings.vocabulary)
+        rules = Rules(settings.rules, self._scheme, terminology) if settings.rules else None
+        self._pipelines = load_pipelines(settings.bundle, threads, rules=rules, terminology=terminology)
 
     @property
     def scheme(self) -> Scheme:

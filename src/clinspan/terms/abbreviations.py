@@ -1,7 +1,7 @@
 """What an abbreviation means in its note: what the note defines it as, or else what the words around it suggest."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from typing import NamedTuple
 
 from clinspan.terms.wording import Sense, Wording, Words
@@ -77,7 +77,7 @@ def expanded(said: Words, style: Wording, choose: Callable[[list[Sense]], Sense 
     return tuple(written)
 
 
-def likeliest(senses: list[Sense], *surroundings: Set[str]) -> Sense | None:
+def likeliest(senses: list[Sense], surroundings: Iterable[Set[str]] = ()) -> Sense | None:
     """The sense with the most cues in the first of the surroundings that tells them apart, or else the usual one."""
     for around in surroundings:
         support = [len(sense.cues & around) + 2 * (set(sense.words) <= around) for sense in senses]

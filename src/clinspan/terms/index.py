@@ -132,9 +132,13 @@ class Index:
         query = f"SELECT DISTINCT key FROM names WHERE ({wanted}) AND key NOT LIKE '=%'"
         return [row[0] for row in self._rows(query, parts)]
 
-    def keys_sharing(self, words: Iterable[str], limit: int) -> list[str]:
-        """The keys that share the most and the rarest of these words. Only a user's vocabulary has this table."""
-        query = " OR ".join(f'"{word}"' for word in words)
+    def keys(self, domain: str) -> list[str]:
+        number = self.about["domains"].index(domain) if domain in self.about["domains"] else None
+        return [row[0] for row in self._rows("SELECT DISTINCT key FROM names WHERE domain = ?", [number])]
+
+    def keys_sharing(self, words: Iterable[str], roots: Iterable[str], limit: int) -> list[str]:
+        """The keys with the most and the rarest of these words and beginnings. Only a user's index can tell."""
+        query = " OR ".join([*(f'"{word}"' for word in words), *(f'"{root}"*' for root in roots)])
         found = self._rows("SELECT key FROM search WHERE search MATCH ? ORDER BY rank LIMIT ?", [query, limit])
         return [row[0] for row in found]
 

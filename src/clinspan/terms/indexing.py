@@ -10,6 +10,7 @@ from typing import Any
 
 from clinspan.core.atomic import replacing
 from clinspan.terms.index import Concept, Grade
+from clinspan.terms.words import key, literal_key, words
 
 _TABLES = """
 PRAGMA journal_mode = OFF;
@@ -64,6 +65,12 @@ class IndexWriter:
         number = self._domains.setdefault(domain, len(self._domains))
         self._run("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?)", (key, number, concept, int(grade), together, votes))
 
+    def spelt(self, name: str, domain: str, concept: int, grade: Grade, *, votes: float) -> None:
+        """Files a name under its words, and also as it is spelt, which parts it from others with those words."""
+        if filed := key(words(name)):
+            self.name(filed, domain, concept, grade, votes=votes)
+            self.name(literal_key(name), domain, concept, grade, votes=votes)
+
     def edge(self, child: int, parent: int, *, unspecified: bool = False) -> None:
         self._run("INSERT OR IGNORE INTO edges VALUES (?, ?, ?)", (child, parent, unspecified))
 
@@ -76,8 +83,8 @@ class IndexWriter:
     def finish(self, *, searchable: bool) -> None:
         self._run(_ELECT)
         counts = Counter(dict.fromkeys(self.other_words, 0))
-        for (key,) in self._run("SELECT DISTINCT key FROM names WHERE key NOT LIKE '=%'"):
-            counts.update(key.split())
+        for (name,) in self._run("SELECT DISTINCT key FROM names WHERE key NOT LIKE '=%'"):
+            counts.update(name.split())
         self._connection.executemany("INSERT INTO words VALUES (?, ?)", sorted(counts.items()))
         about = self.about | {"systems": list(self._systems), "domains": list(self._domains)}
         about["names"] = self._run("SELECT count(*) FROM names WHERE key NOT LIKE '=%'").fetchone()[0]

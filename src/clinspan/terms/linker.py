@@ -1,7 +1,7 @@
 """From a mention, with its site and its surroundings, to codes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -18,6 +18,7 @@ MOST_CHARACTERS = 300
 """No name is longer, so a longer span has no code."""
 _MOST_WORDS = 16
 _JOINT = re.compile(r"[/+,&()\[\]]|\b(?:and|or|with|plus)\b", re.IGNORECASE)
+_HYPHEN, _SPACE = re.compile(f"-|{_JOINT.pattern}", re.IGNORECASE), re.compile(r"[-/\s]")
 _AMBIGUOUS = 0.1
 # The share of right codes at each cost, from benchmarks/codes.py on the development files.
 _COSTS, _SCORES = (0.0, 0.03, 0.15, 0.35, 0.75), (0.97, 0.92, 0.85, 0.7, 0.5)
@@ -48,24 +49,32 @@ class Linker:
         if literal := self._literal(mention.domain, mention.text):
             return literal
         whole = self._phrase(mention, mention.text, choose)
-        if whole and whole.cost <= MODIFIER:
+        if whole and whole.cost < MODIFIER:
             return whole
-        parts = self._parts(mention)
-        together = combination([self._phrase(mention, part, choose) for part in parts]) if len(parts) > 1 else None
-        return min(filter(None, (whole, together)), key=lambda match: match.cost, default=None)
+        for parts in self._partings(mention):
+            if together := combination([self._phrase(mention, part, choose) for part in parts]):
+                is_fuller = wording(mention.domain).combines and whole and _size(together) > _size(whole)
+                return together if not whole or is_fuller or together.cost < whole.cost else whole
+        return whole
 
-    def _parts(self, mention: Mention) -> list[str]:
-        """The things that a mention lists. "Head and neck pain" has two, which share their last word."""
+    def _partings(self, mention: Mention) -> Iterator[list[str]]:
+        """The things that a mention may list. "Head and neck pain" has two, which share their last word."""
         style = wording(mention.domain)
-        parts = _JOINT.split(mention.text)
-        if style.combines and len(parts) == 1:
-            parts = re.split(r"[-\s]", mention.text)
-        parts = [part for part in parts if any(w not in style.modifiers and w[0].isalpha() for w in words(part))]
-        if len(parts) > 1 and len(last := parts[-1].split()) > 1:
-            parts = [
-                f"{part} {last[-1]}" if set(words(part)) <= style.sites | style.modifiers else part for part in parts
-            ]
-        return parts
+        for joint in (_JOINT, _HYPHEN, _SPACE) if style.combines else (_JOINT,):
+            parts = [part for part in joint.split(mention.text) if self._names_something(part, mention, joint)]
+            if len(parts) > 1 and len(last := parts[-1].split()) > 1 and not style.combines:
+                shares = style.sites | style.modifiers
+                parts = [f"{part} {last[-1]}" if set(words(part)) <= shares else part for part in parts]
+            if len(parts) > 1:
+                yield parts
+
+    def _names_something(self, part: str, mention: Mention, joint: re.Pattern[str]) -> bool:
+        """Calcium does in "calcium/vitamin D", but in "rosuvastatin calcium" it is a salt."""
+        style, said = wording(mention.domain), words(part)
+        if any(word not in style.modifiers and word[0].isalpha() for word in said):
+            return True
+        may_be_drug = style.combines and (len(said) > 1 or (joint is _JOINT and "(" not in mention.text))
+        return may_be_drug and any(any(e.senses) for e in self.index.entries([key(said)], mention.domain).values())
 
     def _phrase(self, mention: Mention, text: str, choose: Chooser) -> Match | None:
         style = wording(mention.domain)
@@ -79,12 +88,16 @@ class Linker:
         if long != said and self._is_name(said, mention.domain):
             long = said
         match = self._search(mention.domain, long, site, degree) if long else None
+        if not match and long and long != said and not any(word in style.senses for word in said):
+            return self._search(mention.domain, said, site, degree)
         if match and long != said and any(word in style.senses for word in said):
             return Match(match.senses, match.cost + _AMBIGUOUS)
         return match
 
     def _is_name(self, said: Words, domain: str) -> bool:
-        return len(said) > 1 and bool(self.index.entries([key(said)], domain))
+        if len(said) == 1 and (len(said[0]) > 1 or said[0] in wording(domain).senses):
+            return False
+        return bool(self.index.entries([key(said)], domain))
 
     def _spelt(self, domain: str, text: str) -> Match | None:
         """A name that only its endings or its order tell from another."""
@@ -93,6 +106,10 @@ class Linker:
 
     def _searched(self, domain: str, said: Words, site: Words, degree: Words) -> Match | None:
         return search(self.index, domain, said, site, degree)
+
+
+def _size(match: Match) -> int:
+    return max(map(len, match.senses), default=0)
 
 
 def score(match: Match) -> float:

@@ -17,9 +17,10 @@ RELATED_SITE = 0.15
 SITE = 0.3
 OTHER_WORD = 0.45
 _GRADE = {Grade.ALIAS: 0.0, Grade.OFFICIAL: 0.01, Grade.DERIVED: 0.03}
+_SLIGHT = 0.001
 _BEAM = 100
 _LONGEST_PHRASE = 3
-_SIDES = frozenset(["left", "right"])
+_SIDES, _BOTH = frozenset(["left", "right"]), "bilateral"
 
 
 @dataclass(frozen=True)
@@ -35,19 +36,33 @@ def search(index: Index, domain: str, mention: Words, site: Words = (), degree: 
     whole = key(everything)
     if entry := index.entries([whole], domain).get(whole):
         return Match(entry.senses, _GRADE[entry.grade])
-    costs = _readings(index, wording(domain), mention, site, degree)
-    entries = index.entries(list(costs), domain)
-    if not entries:
-        return None
-    cost, best = min((costs[name] + _GRADE[entry.grade], name) for name, entry in entries.items())
-    return Match(_refined(index, entries[best], set(everything)), cost)
+    style = wording(domain)
+    costs = _readings(index, domain, mention, site, degree)
+    ranked = [
+        (costs[name] + _GRADE[entry.grade], name, entry)
+        for name, entry in index.entries(list(costs), domain).items()
+        if costs[name] < SITE or not style.general.issuperset(name.split())
+    ]
+    if not ranked:
+        # A long site can crowd the mention's own words out of the beam.
+        bare = search(index, domain, mention) if site else None
+        return bare and Match(bare.senses, bare.cost + RELATED_SITE)
+    cost, _, entry = min(ranked)
+    return Match(_refined(index, entry, set(everything)), cost)
 
 
-def _readings(index: Index, style: Wording, mention: Words, site: Words, degree: Words) -> dict[str, float]:
+def _readings(index: Index, domain: str, mention: Words, site: Words, degree: Words) -> dict[str, float]:
     """The cheapest keys that the words can be changed into, each with its cost."""
     said = (*mention, *site, *degree)
-    counts = index.counts(said)
-    omissions = [*_omissions(style, mention), *(RELATED_SITE / len(site) for _ in site), *(0.001 for _ in degree)]
+    style, counts = wording(domain), index.counts(said)
+    # Where drugs combine, to leave one out would code a part as the whole.
+    names = index.entries(mention, domain) if style.combines else {}
+    places = [word for word in site if word not in style.modifiers]
+    omissions = [
+        *_omissions(style, mention, {word for word, entry in names.items() if any(entry.senses)}),
+        *(RELATED_SITE / len(places) if word in places else _SLIGHT for word in site),
+        *(_SLIGHT for _ in degree),
+    ]
     # A name must have some word of the mention itself, or the site alone would be taken for the finding.
     ends: list[dict[frozenset[str], float]] = [{frozenset(): 0.0}, *({} for _ in said)]
     for at, word in enumerate(said):
@@ -78,7 +93,7 @@ def _is_listed(style: Wording, word: str) -> bool:
     return word in style.modifiers or word in style.sites or word in style.essential or (word,) in style.broader
 
 
-def _omissions(style: Wording, mention: Words) -> Iterator[float]:
+def _omissions(style: Wording, mention: Words, names: set[str]) -> Iterator[float]:
     """What it costs to leave out each word. The last that names something is the head, and has to stay."""
     slight = [word in style.modifiers or word.startswith(ABSENT) or word[0].isdigit() for word in mention]
     named = [at for at, word in enumerate(mention) if not slight[at] and word not in style.sites]
@@ -86,8 +101,12 @@ def _omissions(style: Wording, mention: Words) -> Iterator[float]:
         later = at / 1000  # of two words that cost the same, the one nearer the head says more
         if word in style.essential:
             yield LIMIT
+        elif style.numbers_tell and word[0].isdigit():
+            yield SITE + later
         elif slight[at]:
             yield MODIFIER + later
+        elif word in names:
+            yield LIMIT
         elif word in style.sites:
             yield SITE + later
         else:
@@ -97,13 +116,19 @@ def _omissions(style: Wording, mention: Words) -> Iterator[float]:
 def _refined(index: Index, entry: Entry, said: set[str]) -> tuple[tuple[Concept, ...], ...]:
     """Each code's finest variant, by side, course or degree, that the words support."""
     if said >= _SIDES:
-        said = said - _SIDES | {"bilateral"}
+        said = said - _SIDES | {_BOTH}
 
-    def finest(concept: Concept) -> Concept:
-        fitting = [(len(added), finer) for added, finer in index.refinements(concept) if added <= said]
-        return max(fitting)[1] if fitting else concept
+    def finest(concept: Concept) -> list[Concept]:
+        finer = index.refinements(concept)
 
-    return tuple(tuple(map(finest, sense)) for sense in entry.senses)
+        def under(words: set[str]) -> Concept:
+            return max(((len(added), one) for added, one in finer if added <= words), default=(0, concept))[1]
+
+        if _BOTH in said and not any(_BOTH in added for added, _ in finer):
+            return list(dict.fromkeys(under(said | {side}) for side in ("right", "left")))
+        return [under(said)]
+
+    return tuple(tuple(one for concept in sense for one in finest(concept)) for sense in entry.senses)
 
 
 def combination(matches: Sequence[Match | None]) -> Match | None:

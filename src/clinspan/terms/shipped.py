@@ -20,6 +20,10 @@ class ShippedIndex(Index):
         super().__init__(OFFICIAL)
         self._aliases = Index(ALIASES)
 
+    def aliases(self, domain: str) -> list[str]:
+        """The keys of the everyday names."""
+        return [key for key in self._aliases.keys(domain) if not key.startswith("=")]
+
     def entries(self, keys: Sequence[str], domain: str) -> dict[str, Entry]:
         return super().entries(keys, domain) | self._aliases.entries(keys, domain)
 

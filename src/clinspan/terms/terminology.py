@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from clinspan.core.facts import Code
 from clinspan.terms.abbreviations import likeliest
-from clinspan.terms.index import Concept, Index
+from clinspan.terms.index import ANY, Concept, Index
 from clinspan.terms.linker import MOST_CHARACTERS, Chooser, Linker, Mention, score
+from clinspan.terms.own.linker import OwnLinker
 from clinspan.terms.search import SITE, Match
 from clinspan.terms.shipped import GROUP, ShippedIndex
 from clinspan.terms.wording import Sense, domain_of, domains, wording
 from clinspan.terms.words import key, words
 
 _NEAREST = 5
+_AS_GOOD = 0.035
 _UNDOTTED = re.compile(r"([A-Z]\d\w)(\w{1,4})", re.IGNORECASE)
 
 
@@ -26,7 +29,7 @@ class Meaning:
     scope: tuple[Concept, ...]
     """What the term takes in, with all below: "heart failure" is coded I50.9 and takes in I50."""
     label: str | None
-    """None for a code or an official name, which needs no label."""
+    """None for a code or a name that holds under any label."""
     score: float
 
 
@@ -44,30 +47,54 @@ class Terminology:
 
     def __init__(self, own: Sequence[Index] = ()) -> None:
         self._shipped = _shipped()
-        self._own = [Linker(index) for index in own]
+        self._own = [OwnLinker(index) for index in own]
         self._indexes = [*own, self._shipped.index]
 
     def link(self, mention: Mention, choose: Chooser = likeliest) -> Match | None:
-        return self._shipped(mention, choose)
+        shipped = self._shipped(mention, choose) if mention.domain in domains() else None
+        return next(filter(None, (own(mention, choose, shipped) for own in self._own)), shipped)
+
+    @property
+    def has_own(self) -> bool:
+        return bool(self._own)
+
+    def domains(self) -> list[str]:
+        """The kinds of term that are known: the shipped ones, and any other label that a user's vocabulary names."""
+        named = (domain for own in self._own for domain in own.index.about["domains"] if domain != ANY)
+        return list(dict.fromkeys([*domains(), *named]))
+
+    def is_drug_class(self, code: Code) -> bool:
+        """For a medication's code."""
+        concept = Concept(code.system, code.code)
+        return code.system == "MeSH" and concept in self._shipped.index.coded(code.code)
+
+    def with_concept_ids(self, code: Code) -> Code:
+        """With OMOP's ids, if a folder from Athena has the code."""
+        for index in (own.index for own in self._own if own.index.about.get("athena")):
+            if (id := index.id(Concept(code.system, code.code))) is not None:
+                return code.model_copy(update={"concept_id": id, "standard_concept_ids": tuple(index.standard_ids(id))})
+        return code
 
     def lookup(self, term: str, label: str | None = None) -> Lookup:
         """What a name or a code means. A code may follow its system, as in "RxNorm:4603"."""
-        term = term.strip()
+        if not (term := term.strip()):
+            return Lookup(term, (), ())
         if coded := self.coded(term):
             return Lookup(term, tuple(Meaning((one,), (one,), None, 1.0) for one in coded), ())
-        chosen = domains() if label is None else [domain_of(label) or label]
+        chosen = self.domains() if label is None else [domain_of(label) or label.casefold()]
         found = [(match, domain) for domain in chosen for match in self._matches(term, domain)]
         # Tagging may drop a word that it does not know, but a question must not be answered for another one.
         found = [(match, domain) for match, domain in found if match.cost < SITE and match.senses]
         least = min((match.cost for match, _ in found), default=0)
-        meanings = {
-            sense: Meaning(sense, self._scope(term, sense), label or domain, score(match))
-            for match, domain in reversed(found)
-            for sense in match.senses
-            if match.cost <= least + 0.035
-        }
+        found = [(match, domain) for match, domain in found if match.cost <= least + _AS_GOOD]
+        meanings: dict[tuple[Concept, ...], Meaning] = {}
+        for match, domain in found:
+            for sense in match.senses:
+                is_for_all = {other for rival, other in found if sense in rival.senses} >= set(domains())
+                named = label or (None if is_for_all else domain)
+                meanings.setdefault(sense, Meaning(sense, self._scope(term, sense), named, score(match)))
         if meanings:
-            return Lookup(term, tuple(reversed(meanings.values())), ())
+            return Lookup(term, tuple(meanings.values()), ())
         if titled := [one for index in self._indexes for one in index.titled(term)]:
             return Lookup(term, tuple(Meaning((one,), (one,), None, 1.0) for one in dict.fromkeys(titled)), ())
         return Lookup(term, (), self._nearest(term, chosen))
@@ -112,7 +139,8 @@ class Terminology:
 
     def _scope(self, term: str, sense: tuple[Concept, ...]) -> tuple[Concept, ...]:
         index, name = self._shipped.index, key(words(term))
-        if group := index.entries([name], GROUP).get(name):
+        is_shipped = all(one in index.coded(one.code) for one in sense)
+        if is_shipped and (group := index.entries([name], GROUP).get(name)):
             return group.senses[0]
         widened = []
         for concept in sense:

@@ -12,6 +12,7 @@ Words = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Sense:
+    text: str
     words: Words
     cues: frozenset[str]
     usual: bool
@@ -24,10 +25,14 @@ class Wording:
 
     abbreviations: dict[str, Words]
     senses: dict[str, list[Sense]]
+    alone: dict[str, list[Sense]]
+    reach: int
     broader: dict[Words, list[Words]]
     modifiers: frozenset[str]
     sites: frozenset[str]
     essential: frozenset[str]
+    general: frozenset[str]
+    numbers_tell: bool
     combines: bool
 
 
@@ -51,20 +56,28 @@ def wording(domain: str) -> Wording:
     def listed(text: str) -> frozenset[str]:
         return frozenset(word for written in text.split() for word in words(written))
 
-    senses: dict[str, list[Sense]] = {}
-    for (short,), right in pairs("senses"):
-        meaning, _, cues = right.partition(":")
-        senses.setdefault(short, []).append(Sense(tuple(words(meaning)), listed(cues), "*" in meaning))
+    def senses(name: str) -> dict[str, list[Sense]]:
+        found: dict[str, list[Sense]] = {}
+        for (short,), right in pairs(name):
+            meaning, _, cues = right.partition(":")
+            sense = Sense(meaning.strip(" *"), tuple(words(meaning)), listed(cues), "*" in meaning)
+            found.setdefault(short, []).append(sense)
+        return found
+
     broader: dict[Words, list[Words]] = {}
     for narrow, right in pairs("broader"):
         broader.setdefault(narrow, []).extend(tuple(words(one)) for one in right.split(">"))
     return Wording(
         abbreviations={" ".join(short): tuple(words(long)) for short, long in pairs("abbreviations")},
-        senses=senses,
+        senses=senses("senses"),
+        alone=senses("alone"),
+        reach=table.get("reach", 0),
         broader=broader,
         modifiers=listed(table.get("modifiers", "")),
         sites=listed(table.get("sites", "")),
         essential=listed(table.get("essential", "")),
+        general=listed(table.get("general", "")),
+        numbers_tell=table.get("numbers_tell", False),
         combines=table.get("combines", False),
     )
 

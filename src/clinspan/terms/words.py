@@ -13,7 +13,7 @@ SYNONYMS = DATA / "synonyms.toml"
 ABSENT = "-"
 """Marks each word after "without", so that a migraine without aura shares no name with one that has it."""
 
-_RULES = 1
+_RULES = 2
 """Raise it with any change here that alters a key, and build the vocabularies again."""
 _STOP_WORDS = frozenset(["of", "the", "in", "on", "at", "to", "by", "with", "and", "or", "for", "from", "due", "nos"])
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5", "one": "1", "two": "2", "three": "3", "four": "4"}
@@ -25,6 +25,9 @@ _LETTER_AND_NUMBER = re.compile(r"\b([a-z])-(?=\d)")
 _WORD = re.compile(r"\d+\.\d+|[^\W_]+|[%#]")
 _BRITISH = re.compile(r"[ao](?=e..|ea$)|(?<=...o)u(?=rs?$)")
 _ENDING = re.compile(r"(.*[aeiouy].*?)(?:ing|(?<!e)ed|ness)")
+_OWN_MEANING = re.compile(
+    r"(?:burn|tear|pac|cutt|spott|tighten|drain|ring|pitt|guard|clubb|cupp|scal)ing|weighted|aids"
+)
 
 
 def spelled(text: str) -> list[str]:
@@ -63,9 +66,9 @@ def stem(word: str) -> str:
     """Only inflection goes. A general stemmer would also make hepatitis hepatic, and sinusitis a sinus."""
     if word in ("ii", "iii"):
         return _ROMAN[word]
-    if len(word) <= 3 or not word.isalpha():
+    if len(word) <= 3 or not word.isalpha() or _OWN_MEANING.fullmatch(word):
         return word
-    word = _BRITISH.sub("", word.replace("sulph", "sulf"))
+    word = re.sub(r"(?<=..[aeiou][lrtnm])is(?=ed$|ing$|ation)", "iz", _BRITISH.sub("", word.replace("sulph", "sulf")))
     if word.endswith(("sis", "ae")):
         word = word[:-2] if word.endswith("sis") else word[:-1]
     elif word.endswith("s") and not word.endswith(("ss", "us", "is")):

@@ -19,9 +19,10 @@ Node = dict[str, Any]
 _PREFIX = "clinspan_"
 _ANNOTATED = f"{_PREFIX}relations"
 """This infon tells a document that has no relations from one in which nobody looked for them."""
-_ENTITY_FACTS = ("codes", "value", "section", "source")
+_ENTITY_FACTS = ("codes", "drug_class", "value", "section", "source")
 _AS_JSON: dict[str, TypeAdapter[Any]] = {
     "codes": TypeAdapter(list[Code]),
+    "drug_class": TypeAdapter(Code),
     "value": TypeAdapter(Value),
     "sections": TypeAdapter(list[Section]),
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import IO
 
-from clinspan.core.document import Document
+from clinspan.core.document import Document, Entity
 from clinspan.core.errors import InputError
 from clinspan.core.meanings import Meaning
 from clinspan.core.scheme import Scheme
@@ -112,13 +112,11 @@ def rows(documents: Iterable[Document], number: int, options: WriteOptions) -> I
             options.notice("OMOP wants a whole number as note_id; other ids are written as they are")
         now = datetime.now().replace(microsecond=0)
         for entity, modifiers in with_modifiers(document, LENGTHS["term_modifiers"], options):
-            cells = {
-                "note_nlp_id": number,
+            cells: dict[str, object] = {
                 NOTE_ID: identifier,
                 "snippet": snippet(document.text, entity),
                 "offset": str(entity.start),
                 "lexical_variant": storable(entity.text),
-                "note_nlp_concept_id": _NO_CONCEPT,
                 "nlp_system": system,
                 "nlp_date": now.date(),
                 "nlp_datetime": now,
@@ -126,8 +124,21 @@ def rows(documents: Iterable[Document], number: int, options: WriteOptions) -> I
                 "term_temporal": _temporal(scheme.meanings_of(entity)),
                 "term_modifiers": modifiers,
             }
-            yield [_fitted(name, cells.get(name), options) for name in COLUMNS]
-            number += 1
+            for source, standard in _concepts(entity):
+                cells |= {ROW_ID: number, "note_nlp_concept_id": standard, "note_nlp_source_concept_id": source}
+                yield [_fitted(name, cells.get(name), options) for name in COLUMNS]
+                number += 1
+
+
+def _concepts(entity: Entity) -> list[tuple[int | None, int]]:
+    """A row for each pair of a source and a standard concept, as in OMOP's other tables."""
+    pairs = [
+        (code.concept_id, standard)
+        for code in entity.codes or ()
+        if code.concept_id is not None
+        for standard in code.standard_concept_ids or [_NO_CONCEPT]
+    ]
+    return list(pairs) or [(None, _NO_CONCEPT)]
 
 
 def _temporal(meanings: set[Meaning]) -> str | None:

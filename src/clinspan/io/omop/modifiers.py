@@ -67,6 +67,7 @@ def _child_pairs(name: str, child: Entity) -> Iterator[_Pair]:
 
 def _fact_pairs(entity: Entity) -> Iterator[_Pair]:
     yield "code", ";".join(f"{code.system}:{code.code}" for code in entity.codes or ()) or None
+    yield "drug_class", entity.drug_class and f"{entity.drug_class.system}:{entity.drug_class.code}"
     for name, value in (entity.value.to_dict() if entity.value else {}).items():
         yield (
             name,

@@ -54,6 +54,14 @@ def read(source: Source, options: ReadOptions) -> Iterator[Record]:
             options.notice(f"{source}: sheets with no text column were passed over: {', '.join(filled)}")
 
 
+def read_rows(source: Source) -> Iterator[Row]:
+    """All the rows of the first sheet."""
+    with source.open() as stream, _workbook(source, stream) as book:
+        sheet = book.worksheets[0]
+        sheet.reset_dimensions()
+        yield from (list(map(_value, cells)) for cells in sheet.iter_rows())
+
+
 def write(documents: Iterable[Document], stream: IO[bytes], options: WriteOptions) -> None:
     write_rows(*result_table(documents, options), stream, options)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,6 +19,7 @@ from clinspan.io.omop.ledger import Ledger
 from clinspan.io.tables.cells import NOTE_ID, common_type, note_cells, storable
 from clinspan.io.tables.columns import Row
 from clinspan.io.tables.rows import result_table
+from clinspan.jobs.database.concepts import CdmConcepts
 from clinspan.jobs.database.connection import Database, split_name
 from clinspan.jobs.database.side_table import SideTable
 from clinspan.jobs.database.target import Target, new_column
@@ -230,7 +232,12 @@ class NoteNlpStore(TableStore):
             self._hashes.clear()
 
     def _rows(self, documents: Sequence[Document]) -> Iterable[Row]:
-        return omop.rows(documents, self._last + 1, self._options)
+        identified = map(self._concepts.identified, documents) if self._concepts else documents
+        return omop.rows(identified, self._last + 1, self._options)
+
+    @cached_property
+    def _concepts(self) -> CdmConcepts | None:
+        return CdmConcepts.find(self._database, self._schema)
 
     def _inserted(self, documents: Sequence[Document]) -> None:
         empty = [self.target.fitted(NOTE_ID, identifier) for identifier in self._ledger.enter_empty(documents)]
