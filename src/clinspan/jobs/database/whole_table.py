@@ -40,7 +40,7 @@ class WholeTable:
         where = f"{database}, table {self._name}"
         if database.connection.scalar(sa.select(sa.func.count()).select_from(table)):
             raise InputError(f"{where} has rows: drop it, or name another --output-table")
-        return Target(table, list(self._columns), where)
+        return Target(database, table, list(self._columns), where)
 
     def _created(self, database: Database, rows: Callable[[], Iterable[Row]]) -> Target:
         columns = [
@@ -50,4 +50,4 @@ class WholeTable:
         schema, name = split_name(self._name)
         table = sa.Table(name, sa.MetaData(schema=schema), *columns)
         table.create(database.connection)
-        return Target(table, list(self._columns), self._name)
+        return Target(database, table, list(self._columns), self._name)
