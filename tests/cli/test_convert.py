@@ -122,7 +122,7 @@ def test_bad_records_give_status_1_and_the_rest_is_written(cli, notes, put, tmp_
     result = cli("convert", put("bad.jsonl", f'{{"text\n{missing}\n'), notes, "-o", tmp_path / "a.jsonl")
     assert result.status == 1
     assert "bad.jsonl, line 1" in result.err
-    assert "id off: the offsets 0-4" in result.err
+    assert "(id off): the offsets 0-4" in result.err
     assert [document["id"] for document in read_jsonl((tmp_path / "a.jsonl").read_text())] == ["n1"]
 
 
@@ -169,3 +169,13 @@ def test_a_span_that_no_output_could_hold_fails_its_note(cli, put, fields, fault
     result = cli("convert", put("notes.jsonl", note.replace("FIELDS", fields) + note.replace("FIELDS", '"score": 1')))
     assert (result.status, result.out.count("\n")) == (1, 1)
     assert fault in result.err
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [("jsonl", {"entities": [{"start": 0, "end": 9, "label": "x"}]}), ("doccano", {"label": [[0, 9, "x"]]})],
+)
+def test_an_id_that_is_a_sentence_is_not_shown(cli, put, name, fields):
+    notes = put("notes.jsonl", json.dumps({"id": "She has a secret", "text": "Gout", **fields}))
+    result = cli("convert", notes, "--from", name)
+    assert (result.status, "secret" in result.err) == (2, False)

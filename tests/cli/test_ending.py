@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from helpers import annotate, write_jsonl
@@ -61,6 +62,20 @@ def test_running_out_of_memory(cli, put, monkeypatch):
     assert "out of memory" in result.err
 
 
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (RuntimeError("Load model from model.onnx failed:std::bad_alloc"), "out of memory"),
+        (ImportError("libparquet.so: failed to map segment from shared object"), "no memory to load it"),
+    ],
+)
+def test_a_library_that_runs_out_of_memory(cli, monkeypatch, error, cause):
+    monkeypatch.setattr("onnxruntime.InferenceSession", Mock(side_effect=error))
+    result = cli("tag", "--text", "Gout")
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert cause in result.err
+
+
 @pytest.mark.parametrize("locked", ["out", "out/mentions.csv"])
 def test_a_read_only_output_is_refused_before_any_note_is_tagged(cli, notes, keywords, put, monkeypatch, locked):
     put("out/mentions.csv", "kept")
@@ -76,3 +91,8 @@ def test_a_label_beyond_the_outputs_encoding_is_escaped(shell, tmp_path):
     write_jsonl(tmp_path / "greek.jsonl", [annotate("No [gout|\u03b2].")])
     result = shell("PYTHONIOENCODING=cp1252 clinspan evaluate greek.jsonl --predictions greek.jsonl")
     assert (result.returncode, "\\u03b2" in result.stdout) == (0, True)
+
+
+@posix
+def test_a_full_log_is_not_taken_for_failed_records(shell):
+    assert shell("clinspan convert one.jsonl --to csv 2>/dev/full").returncode == 2

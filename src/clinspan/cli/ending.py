@@ -4,6 +4,7 @@ import errno
 import gc
 import io
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +15,8 @@ from clinspan.core.errors import ClinspanError
 
 READER_LEFT = 141
 """What a shell reports for any program whose pipe was closed, as by `head`."""
+_NO_MEMORY = re.compile("bad_alloc|bad allocation|Failed to allocate memory|can't allocate memory")
+"""ONNX Runtime and torch raise no `MemoryError`."""
 
 
 def run(command: Callable[[], object]) -> None:
@@ -31,9 +34,12 @@ def run(command: Callable[[], object]) -> None:
         return
     except BrokenPipeError:
         status = READER_LEFT
-    except (ClinspanError, OSError, MemoryError) as error:
+    except Exception as error:
+        if (reason := _reason(error)) is None:
+            raise
         status = FAILED
-        say(f"error: {_reason(error)}")
+        with suppress(OSError):  # standard error may be what failed
+            say(f"error: {reason}")
         hook, sys.unraisablehook = sys.unraisablehook, lambda unraisable: None
     if status == FAILED:
         gc.collect()  # a library's half-written file fails once more as it is cleared away
@@ -42,21 +48,27 @@ def run(command: Callable[[], object]) -> None:
     sys.exit(status)
 
 
-def _reason(error: Exception) -> str:
-    if isinstance(error, MemoryError):
+def _reason(error: Exception) -> str | None:
+    """None for a fault of our own, whose traceback is wanted."""
+    if isinstance(error, ClinspanError):
+        return str(error)
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
         return "out of memory: split the input or its longest notes, or give fewer --workers"
     if isinstance(error, OSError):
         return f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}"
-    return str(error)
+    if isinstance(error, ImportError):
+        return f"a library is missing or damaged, or there is no memory to load it: {error}"
+    return None
 
 
 def _drop_what_cannot_be_written() -> None:
     """Python would try again as it exits, and complain."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        with suppress(OSError, ValueError):
-            sys.stdout.close()
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError, ValueError):
+                stream.close()
 
 
 class _Closed(io.RawIOBase):

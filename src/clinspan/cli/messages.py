@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from clinspan.core.document import Document
-from clinspan.core.errors import RecordError
+from clinspan.core.errors import RecordError, with_id
 from clinspan.core.printing import printable
 
 SOME_RECORDS_FAILED = 1
@@ -45,7 +45,7 @@ class Messages:
             try:
                 document.check_offsets()
             except RecordError as error:
-                self.failure(RecordError(f"id {document.id}: {error}"))
+                self.failure(RecordError(f"{with_id('a note', document.id)}: {error}"))
             else:
                 yield document
 

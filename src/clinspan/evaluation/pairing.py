@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from clinspan.core.document import Document, Entity
-from clinspan.core.errors import InputError
+from clinspan.core.errors import InputError, with_id
 from clinspan.evaluation.report import Pair
 
 
@@ -21,7 +21,7 @@ def pair_by_id(gold: Sequence[Document], predicted: Iterable[Document], notice: 
             missing.append(document.id)
         found = queue.popleft() if queue else replace(document, entities=[], relations=None)
         if found.text != document.text:
-            raise InputError(f"id {document.id}: the prediction is of another text than the gold")
+            raise InputError(f"{with_id('the prediction', document.id)} is of another text than the gold")
         pairs.append((document, found))
     if missing:
         notice(f"gold documents with no prediction count as missed: {len(missing)}, such as id {missing[0]}")

@@ -116,6 +116,7 @@ def test_an_unclear_table_is_refused(tmp_path, content, options, message):
         (b"2,secret", "line 4: the header has 3 cells and this row 2"),
         (b'2,"a "secret" word",B', "line 4: a quotation mark"),
         (b"the secret goes on,and on,B", "line 4: its id reads like the rest of the note above"),
+        (b"secret, and on,B", "line 4: its id reads like the rest of the note above"),
         (b"2,secr\xe9t,B", "line 4 (id 2): the bytes are not utf-8"),
     ],
 )

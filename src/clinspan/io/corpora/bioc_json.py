@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from clinspan.core.document import MAX_CHARACTERS, Document, Entity
-from clinspan.core.errors import RecordError
+from clinspan.core.errors import RecordError, with_id
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions
 from clinspan.io.corpora import bioc_facts
 from clinspan.io.corpora.bioc_facts import Node
@@ -83,11 +83,10 @@ def to_node(document: Document, lost: Counter[str]) -> Node:
 
 
 def to_record(node: object, source: Source, number: int, options: ReadOptions, left_out: Counter[str]) -> Record:
-    named = ""
+    identifier = ""
     try:
         node = mapping(node)
         identifier = "" if node.get("id") is None else str(node["id"]).strip()
-        named = f" (id {identifier})" * bool(identifier)
         parts = list(_parts(node))
         if all(part.get("text") is None for part in parts):
             raise RecordError("it has no passage with a text")
@@ -100,7 +99,7 @@ def to_record(node: object, source: Source, number: int, options: ReadOptions, l
             stated = sum(len(objects(part.get("annotations"))) for part in parts)
             left_out["BioC's annotations with no location are left out"] += stated - len(entities)
     except RecordError as error:
-        return RecordError(f"{source}, document {number}{named}: {error}")
+        return RecordError(f"{with_id(f'{source}, document {number}', identifier)}: {error}")
     return document
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import IO, Any
 
 from clinspan.core.document import Document, Entity
-from clinspan.core.errors import RecordError
+from clinspan.core.errors import RecordError, with_id
 from clinspan.io.base import ReadOptions, Source, WriteOptions
 from clinspan.io.corpora.offsets import CODE_POINTS, UTF_16, Ruler
 from clinspan.io.json import objects, read_items
@@ -27,7 +27,7 @@ def read(source: Source, options: ReadOptions) -> Reading:
             try:
                 document.entities = _entities(document.text, own, options.format == _VARIANT, left_out)
             except RecordError as error:
-                document = RecordError(f"{where} (id {document.id}): {error}")
+                document = RecordError(f"{with_id(where, document.id)}: {error}")
         yield document
     return left_out
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import IO, Any
 
 from clinspan.core.document import TEXT_FIELDS, Document, Entity
-from clinspan.core.errors import RecordError
+from clinspan.core.errors import RecordError, with_id
 from clinspan.core.facts import Code, Relation
 from clinspan.core.version import __version__
 from clinspan.io.base import ReadOptions, Source, WriteOptions
@@ -56,7 +56,7 @@ def read(source: Source, options: ReadOptions) -> Reading:
         document = document_of(data, where, str(task.get("id", f"{source.id}:{number}")), naming)
         if isinstance(document, Document) and _is_address(document.text):
             document = RecordError(
-                f"{where} (id {document.id}): the task holds the address of its note, which is never fetched: "
+                f"{with_id(where, document.id)}: the task holds the address of its note, which is never fetched: "
                 "put the note's text in its place"
             )
         if isinstance(document, Document) and options.annotations:
@@ -64,7 +64,7 @@ def read(source: Source, options: ReadOptions) -> Reading:
                 document.entities, relations = _annotations(document.text, _chosen_results(task, left_out), left_out)
                 document.relations = relations if relations or annotated else None
             except RecordError as error:
-                document = RecordError(f"{where} (id {document.id}): {error}")
+                document = RecordError(f"{with_id(where, document.id)}: {error}")
         yield document
     return left_out
 

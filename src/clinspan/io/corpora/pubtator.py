@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import IO
 
 from clinspan.core.document import Document, Entity
-from clinspan.core.errors import RecordError
+from clinspan.core.errors import RecordError, with_id
 from clinspan.io.base import ReadOptions, Record, Source, WriteOptions, undecodable
 from clinspan.io.losses import Reading, further_fields, report
 from clinspan.io.text import STRAY_BYTES
@@ -68,7 +68,7 @@ def _document(block: list[tuple[int, str]], source: Source, options: ReadOptions
     document = Document(text, passages[0][1].strip())
     for number, line in block[len(passages) :]:
         cells = line.split("\t")
-        where = f"{source}, line {number} (id {document.id})"
+        where = with_id(f"{source}, line {number}", document.id)
         # A relation has its type where a mention has its start, and any number of cells.
         is_relation = len(cells) > 1 and cells[1].strip()[:1].isalpha()
         if len(cells) < 4 and not (cells[0].strip() == document.id and (is_relation or not options.annotations)):

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from clinspan.core.document import Document
-from clinspan.core.errors import RecordError
+from clinspan.core.errors import RecordError, with_id
 from clinspan.io.base import ReadOptions, Source
 from clinspan.io.fhir.bundles import Entry, Resource, entries
 from clinspan.io.json import mapping, objects, read_items
@@ -57,7 +57,7 @@ def read(source: Source, options: ReadOptions) -> Reading:
                 text = (_report_text if kind == REPORT else _note_text)(entry, options, left_out)
                 yield Document(text, identifier, _meta(entry))
             except RecordError as error:
-                yield RecordError(f"{entry.where} (id {identifier}): {error}")
+                yield RecordError(f"{with_id(entry.where, identifier)}: {error}")
     return left_out
 
 

@@ -147,12 +147,19 @@ class _Table:
                 continue
             identifier = "" if header.id is None else row[header.id]
             first_id = first_id or identifier
-            if _is_prose(identifier) and len(first_id.split()) == 1:
+            if len(first_id.split()) == 1 and (_is_prose(identifier) or self._is_clause(row, first_id)):
                 yield RecordError(f"{where}: its id reads like the rest of the note above; {_NEEDS_QUOTES}")
             elif any(map(_STRAY_BYTES.search, row)):
                 yield undecodable(with_id(where, identifier), self.options.encoding)
             else:
                 yield where, row
+
+    def _is_clause(self, row: Row, first_id: str) -> bool:
+        """Whether a word, a comma and a space stand where other rows have a number: "However, she ..."."""
+        at = self.header.id
+        if at is None or at + 1 == len(row) or not any(map(str.isdigit, first_id)):
+            return False
+        return bool(row[at].isalpha() and row[at + 1].startswith(" "))
 
     def _unquoted(self, lines: list[str]) -> list[Row] | None:
         """The lines as rows of their own, if each has all its cells and their ids are alike."""
