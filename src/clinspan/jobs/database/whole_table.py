@@ -31,7 +31,7 @@ class WholeTable:
             target = self._existing(database) or self._created(database, rows)
             remaining = iter(rows())
             while batch := list(islice(remaining, _ROWS_AT_ONCE)):
-                target.insert(database.connection, batch)
+                target.insert(batch)
             database.connection.commit()
 
     def _existing(self, database: Database) -> Target | None:
