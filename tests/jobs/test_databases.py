@@ -103,6 +103,13 @@ def test_ids_from_a_file_stay_text(cli, db, notes):
     assert db.column('SELECT note_id FROM "odd name; --"')[:2] == ["001", "002"]
 
 
+def test_a_cohort_is_written_once(cli, db):
+    arguments = ("cohort", db.url, "--has", "cough", "-o", db.url)
+    assert cli(*arguments).status == 0
+    assert db("SELECT patient_id FROM cohort_patients WHERE in_cohort AND has_cough_first = '2024-01-02'") == [(20,)]
+    assert "has rows: drop it" in cli(*arguments).err
+
+
 def test_resume_writes_each_note_once(cli, db, keywords):
     db("UPDATE note SET note_text = 'poison' WHERE note_id = 1")
     keywords.stop_at = 4

@@ -6,7 +6,7 @@ from datetime import date
 from enum import StrEnum
 
 from clinspan.cohort.mentions import Mention, Reading, Status
-from clinspan.cohort.terms import Term
+from clinspan.cohort.terms import Naming, Term
 from clinspan.cohort.thresholds import Fit
 from clinspan.core.roles import Role, role_of
 from clinspan.terms.terminology import Terminology
@@ -51,16 +51,14 @@ class Criterion:
     def is_measured(self) -> bool:
         return any(term.threshold for term in self.terms)
 
+    def concerns(self, naming: Naming) -> bool:
+        is_asked = any(term.takes_in(naming) or term.resembles(naming) for term in self.terms)
+        return is_asked and not any(term.takes_in(naming) for term in self.exceptions)
+
     def verdicts(self, mention: Mention, day: date | None) -> Iterator[Verdict]:
-        """None for a mention of something else, and one for each value of a test that has a threshold."""
-        entity = mention.entity
-        terms = [term for term in self.terms if term.takes_in(entity, mention.lineage)]
-        is_doubtful = entity.codes == [] and not terms and any(term.resembles(entity) for term in self.terms)
-        if not (terms or is_doubtful or mention.readings):
-            return
-        if any(term.takes_in(entity, mention.lineage) for term in self.exceptions):
-            return
-        if is_doubtful:
+        """On a mention that concerns it: one, or one for each value of a test that has a threshold."""
+        terms = [term for term in self.terms for naming in mention.namings if term.takes_in(naming)]
+        if not terms:
             yield Verdict(Side.ASIDE, NO_CODE)
         elif any(term.threshold is None for term in terms):
             yield self._excluded(mention, day) or self._by_status(mention.status)
@@ -90,7 +88,7 @@ class Criterion:
 
     def _measured(self, mention: Mention, day: date | None) -> Iterator[Verdict]:
         for reading in mention.readings:
-            thresholds = (term.threshold for term in self.terms if term.takes_in(mention.entity, reading.lineage))
+            thresholds = (term.threshold for term in self.terms if term.takes_in(reading.naming))
             if fits := [threshold.fit(reading.value) for threshold in thresholds if threshold]:
                 verdict = self._excluded(mention, day) or self._by_value(mention.status, max(fits))
                 yield Verdict(verdict.side, verdict.reason, reading)

@@ -1,12 +1,13 @@
 """A tagged note's mentions as criteria see them: with one status, all that lies above their codes, and their values."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
 
 from clinspan.cohort import substances
+from clinspan.cohort.terms import Naming
 from clinspan.core.document import Document, Entity
 from clinspan.core.facts import Code, Value
 from clinspan.core.meanings import Meaning
@@ -17,6 +18,7 @@ from clinspan.io.tables.rows.details import Details
 from clinspan.io.tables.rows.measurements import pressures, results
 from clinspan.pipeline.codes import CodeStage
 from clinspan.terms.index import Concept
+from clinspan.terms.linker import MOST_CHARACTERS
 from clinspan.terms.terminology import Terminology
 
 
@@ -49,7 +51,7 @@ class Reading:
 
     result: Entity
     value: Value
-    lineage: frozenset[Concept]
+    naming: Naming
     is_earlier: bool
     """As is 35% in "EF 50%, up from 35%"."""
 
@@ -58,8 +60,8 @@ class Reading:
 class Mention:
     entity: Entity
     status: Status
-    lineage: frozenset[Concept]
-    """Its codes and all above them."""
+    namings: Sequence[Naming]
+    """Its own, and those of its readings."""
     readings: Sequence[Reading]
 
 
@@ -71,14 +73,17 @@ class MentionReader:
         self.systems: set[str] = set()
         """Of the codes that were met."""
 
-    def __call__(self, document: Document) -> Iterator[Mention]:
+    def __call__(self, document: Document, is_wanted: Callable[[Naming], object]) -> Iterator[Mention]:
         document = with_sections(self._with_codes(document))
         readings = self._readings(document) if self._with_values else {}
         for entity in document.entities:
-            meanings = self._scheme.meanings_of(entity)
-            status = next((status for meaning, status in _STATUSES.items() if meaning in meanings), Status.CURRENT)
             codes = [entity.drug_class] if entity.drug_class else entity.codes or []
-            yield Mention(entity, status, self._lineage(codes), readings.get(id(entity), ()))
+            own = readings.get(id(entity), ())
+            namings = [self._naming(entity, codes), *(reading.naming for reading in own)]
+            if any(map(is_wanted, namings)):
+                meanings = self._scheme.meanings_of(entity)
+                status = next((status for meaning, status in _STATUSES.items() if meaning in meanings), Status.CURRENT)
+                yield Mention(entity, status, namings, own)
 
     def _readings(self, document: Document) -> dict[int, list[Reading]]:
         """By the identity of their test."""
@@ -90,7 +95,7 @@ class MentionReader:
                 newest[id(test)] = details.current_first(details.of([test], Role.RESULT))[0]
             parts = [([code], Value(number=number, unit=value.unit)) for code, number in pressures(test, value)]
             readings[id(test)] += [
-                Reading(result, own, self._lineage(codes), result is not newest[id(test)])
+                Reading(result, own, self._naming(test, codes), result is not newest[id(test)])
                 for codes, own in [*parts, (test.codes or [], _in_percent(test, value))]
             ]
         return readings
@@ -107,9 +112,10 @@ class MentionReader:
             entity.codes, entity.drug_class = coded.codes, coded.drug_class
         return document
 
-    def _lineage(self, codes: Iterable[Code]) -> frozenset[Concept]:
+    def _naming(self, entity: Entity, codes: Iterable[Code]) -> Naming:
         lineages = [self._above(code.system, code.code) for code in codes]
-        return lineages[0] if len(lineages) == 1 else frozenset().union(*lineages)
+        lineage = lineages[0] if len(lineages) == 1 else frozenset().union(*lineages)
+        return Naming(entity.label, entity.text[: MOST_CHARACTERS + 1], lineage)
 
     def _find_above(self, system: str, code: str) -> frozenset[Concept]:
         concept = Concept(system, code)

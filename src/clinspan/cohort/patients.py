@@ -3,16 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from clinspan.cohort.criteria import NO_CODE, NO_VALUE, OTHER_UNIT, UNDATED, Criterion, Verdict
 from clinspan.cohort.definition import Definition
 from clinspan.cohort.evidence import Evidence
 from clinspan.cohort.intake import Note
 from clinspan.cohort.mentions import MentionReader
-from clinspan.cohort.terms import CodedTerm
+from clinspan.cohort.terms import CodedTerm, Naming
 from clinspan.core.scheme import Scheme
 from clinspan.terms.terminology import Terminology
 
+_WORDINGS_REMEMBERED = 50_000
 _DOUBTS = {
     NO_CODE: "mentions that have a term's words but no code",
     NO_VALUE: "mentions of the test with no value tied to them",
@@ -55,6 +57,7 @@ class Cohort:
         self._scheme, self._quotes = scheme, quotes
         measured = any(criterion.is_measured for criterion in definition.criteria)
         self._mentions = MentionReader(scheme, terminology, with_values=measured)
+        self._concerned = lru_cache(maxsize=_WORDINGS_REMEMBERED)(self._find_concerned)
         self._patients: dict[str, Patient] = {}
         self._attributes: set[tuple[str, str]] = set()
         self._doubts: Counter[tuple[str, str]] = Counter()
@@ -71,8 +74,9 @@ class Cohort:
         note.document.check_offsets()
         patient = self.enrol(note)
         patient.notes += 1
-        for mention in self._mentions(note.document):
-            for place, criterion in enumerate(self.definition.criteria):
+        for mention in self._mentions(note.document, self._concerned):
+            for place in sorted({place for naming in mention.namings for place in self._concerned(naming)}):
+                criterion = self.definition.criteria[place]
                 for verdict in criterion.verdicts(mention, note.day):
                     evidence = patient.evidence[place] = patient.evidence[place] or Evidence()
                     evidence.add(criterion, note, mention, verdict, self._quotes)
@@ -116,6 +120,9 @@ class Cohort:
             if asked and self._patients and asked.isdisjoint(self._mentions.systems):
                 remarks.append(f"{criterion.name}: no mention in the input has a code of {' or '.join(sorted(asked))}")
         return remarks + list(filter(None, [self._scheme.unknown_values(self._attributes)]))
+
+    def _find_concerned(self, naming: Naming) -> tuple[int, ...]:
+        return tuple(place for place, criterion in enumerate(self.definition.criteria) if criterion.concerns(naming))
 
     def _count_doubts(self, criterion: Criterion, verdict: Verdict) -> None:
         if verdict.reason in _DOUBTS:

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from textwrap import shorten
+from typing import NamedTuple
 
 from clinspan.cohort import substances
 from clinspan.cohort.thresholds import COMPARATOR, Threshold
-from clinspan.core.document import Entity
 from clinspan.core.errors import InputError
 from clinspan.core.roles import Role
 from clinspan.terms.index import Concept
@@ -24,6 +23,15 @@ _SHOWN = 64
 _WITHOUT_VALUES = ("ICD10CM", "RxNorm")
 
 
+class Naming(NamedTuple):
+    """All of a mention that says what it is of."""
+
+    label: str
+    text: str
+    lineage: frozenset[Concept]
+    """Its codes and all above them."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class CodedTerm:
     written: str
@@ -34,14 +42,16 @@ class CodedTerm:
     is_allergen: bool
     threshold: Threshold | None = None
 
-    def takes_in(self, entity: Entity, lineage: frozenset[Concept]) -> bool:
-        """`lineage` is the mention's codes and all above them."""
+    def takes_in(self, naming: Naming) -> bool:
+        lineage = naming.lineage
         is_below = lineage.issuperset(self.scope) if self.is_combination else not lineage.isdisjoint(self.scope)
-        return is_below and self._fits_label(entity)
+        return is_below and self._fits(naming.label)
 
-    def resembles(self, entity: Entity) -> bool:
-        """Whether a mention has all the term's words."""
-        return bool(self.words) and self.words <= _words(entity.text[:MOST_CHARACTERS]) and self._fits_label(entity)
+    def resembles(self, naming: Naming) -> bool:
+        """Whether a mention of a kind that has codes got none, though it has all the term's words."""
+        if naming.lineage or not (self.words and domain_of(naming.label) and self._fits(naming.label)):
+            return False
+        return self.words.issubset(words(naming.text[:MOST_CHARACTERS]))
 
     def describe(self, terminology: Terminology) -> str:
         named = [listed([concept]) for concept in self.scope]
@@ -51,8 +61,8 @@ class CodedTerm:
         more = f", and {len(below):,} below" if below else ""
         return f"'{self.written}' is {concepts}{more}" + ", as an allergen" * self.is_allergen
 
-    def _fits_label(self, entity: Entity) -> bool:
-        return (entity.label.casefold() == ALLERGEN) == self.is_allergen
+    def _fits(self, label: str) -> bool:
+        return (label.casefold() == ALLERGEN) == self.is_allergen
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,12 +75,12 @@ class WordedTerm:
     """In lower case; empty for all."""
     threshold: Threshold | None = None
 
-    def takes_in(self, entity: Entity, lineage: frozenset[Concept]) -> bool:
-        if (self.labels and entity.label.casefold() not in self.labels) or len(entity.text) > MOST_CHARACTERS:
+    def takes_in(self, naming: Naming) -> bool:
+        if (self.labels and naming.label.casefold() not in self.labels) or len(naming.text) > MOST_CHARACTERS:
             return False
-        return bool(self.pattern.search(" ".join(entity.text.split())))
+        return bool(self.pattern.search(" ".join(naming.text.split())))
 
-    def resembles(self, entity: Entity) -> bool:
+    def resembles(self, naming: Naming) -> bool:
         return False
 
     def describe(self, terminology: Terminology) -> str:
@@ -86,6 +96,7 @@ def resolve(written: str, terminology: Terminology) -> Term:
     split = comparator.start() if comparator else len(written)
     asked, threshold = written[:split].strip(), Threshold.parse(written[split:].strip()) if comparator else None
     prefix, colon, rest = (part.strip() for part in asked.partition(":"))
+    label: str | None
     if colon and (domain_of(prefix) or prefix.casefold() == substances.LABEL):
         label, name = prefix.casefold(), rest
     else:
@@ -100,7 +111,7 @@ def resolve(written: str, terminology: Terminology) -> Term:
         return _substance(asked, name)
     return CodedTerm(
         written=asked,
-        words=_words(name),
+        words=frozenset(words(name)),
         scope=meaning.scope,
         is_combination=len(meaning.concepts) > 1,
         is_allergen=label == ALLERGEN,
@@ -140,8 +151,3 @@ def _choices(name: str, meanings: tuple[Meaning, ...]) -> str:
         return f"{meaning.scope[0].system}:{meaning.scope[0].code}"
 
     return "; ".join(f"'{spelling(each)}' ({' + '.join(one.name for one in each.scope)})" for each in meanings)
-
-
-@lru_cache(maxsize=20_000)
-def _words(text: str) -> frozenset[str]:
-    return frozenset(words(text))
