@@ -7,7 +7,8 @@ TORCH ?= torch==2.13.0
 .PHONY: demo test test-base lint
 
 demo: $(VENV)/.base
-	$(BIN)/clinspan tag examples/discharge.txt examples/triage.txt
+	$(BIN)/clinspan cohort examples/notes.csv --has diabetes
+	$(BIN)/clinspan cohort examples/cardiology.csv --define examples/untreated.toml -o cohort.html
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n 2 -ra

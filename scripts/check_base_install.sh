@@ -27,6 +27,7 @@ cp "$checkout/examples/notes.csv" .
 for output in mentions.csv mentions.xlsx mentions.parquet report.html; do
   venv/bin/clinspan tag notes.csv -o "$output"
 done
+venv/bin/clinspan cohort notes.csv --define type-2-diabetes -o cohort.html
 venv/bin/clinspan tag --help >/dev/null
 venv/bin/python - <<'PYTHON'
 from importlib.util import find_spec
