@@ -71,6 +71,15 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, tmp_path, monkeyp
     assert whole == cut
 
 
+def test_notes_marked_as_not_reviewed_are_left_out(train, tmp_path):
+    read, unread = annotate("[Gout|checked]."), annotate("[Tea|guessed].")
+    read.meta, unread.meta = {"reviewed": True}, {"reviewed": False}
+    notes = write_jsonl(tmp_path / "all-notes.jsonl", [read, unread])
+    result = train(tmp_path / "model", "--train", notes, "--set", "epochs=1", "--set", "export=torch")
+    labels = Bundle.open(tmp_path / "model").manifest.scheme().labels
+    assert ("checked" in labels, "guessed" in labels, "are left out: 1" in result.err) == (True, False, True)
+
+
 def test_a_folder_of_other_files_is_not_replaced(train, tmp_path):
     result = train(tmp_path)
     assert (result.status, (tmp_path / "recipe.toml").exists()) == (2, True)

@@ -105,7 +105,9 @@ def _check_output(output: Path, inputs: Iterable[Path | None]) -> None:
 
 
 def _gold(records: Iterable[Record], conventions: Conventions, messages: Messages) -> list[Document]:
-    read = list(messages.sound_documents(records))
+    from clinspan.io.reading import without_unreviewed
+
+    read = without_unreviewed(messages.sound_documents(records), messages.notice)
     documents = [conventions.apply(document) for document in read]
     if dropped := sum(
         len(before.entities) - len(after.entities) for before, after in zip(read, documents, strict=True)

@@ -55,7 +55,7 @@ def train(
     from rich.console import Console
 
     from clinspan.io.base import ReadOptions
-    from clinspan.io.reading import read_documents
+    from clinspan.io.reading import read_documents, without_unreviewed
     from clinspan.model.bundle import Bundle
     from clinspan.model.recipe import load_recipe
 
@@ -70,10 +70,10 @@ def train(
     reading = ReadOptions(format=source_format, encoding=encoding, notice=Messages().notice)
     data: dict[str, run.Splits] = defaultdict(run.Splits)
     for name, path in map(_split, train_paths):
-        data[name].train += read_documents([path], reading)
+        data[name].train += without_unreviewed(read_documents([path], reading), reading.notice)
         data[name].sources.append(Path(path).name)
     for name, path in map(_split, dev_paths or ()):
-        data[name].dev += read_documents([path], reading)
+        data[name].dev += without_unreviewed(read_documents([path], reading), reading.notice)
     base, start = None, Bundle.open(model) if recipe and model else None
     if recipe is None:
         base = Bundle.open(model)

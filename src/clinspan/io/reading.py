@@ -4,7 +4,7 @@ import codecs
 import os
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -72,6 +72,17 @@ def read_documents(inputs: Iterable[Input], options: ReadOptions | None = None) 
         if isinstance(record, RecordError):
             raise record
         yield record
+
+
+def without_unreviewed(documents: Iterable[Document], notice: Callable[[str], None]) -> list[Document]:
+    """For training and scoring. A note that the review page marks as unread has only a model's guesses."""
+    given = list(documents)
+    kept = [document for document in given if document.meta.get("reviewed") is not False]
+    if given and not kept:
+        raise InputError("every note of an input has meta.reviewed false: review some, or remove that field")
+    if len(kept) < len(given):
+        notice(f"notes that are not reviewed (meta.reviewed is false) are left out: {len(given) - len(kept):,}")
+    return kept
 
 
 def _rows(sources: Iterable[tuple[Source, Format]], options: ReadOptions) -> Iterator[Record]:
