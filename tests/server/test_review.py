@@ -1,5 +1,8 @@
 import json
 from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from helpers import annotate, read_jsonl, relate
@@ -42,13 +45,21 @@ def press(page, *keys):
 
 
 def download(page, button="#download-all"):
-    """The downloaded documents, read as `clinspan train` reads them."""
-    with page.expect_download() as started:
-        page.click(button)
-    assert started.value.suggested_filename.endswith(".jsonl")
-    path = started.value.path().rename(started.value.path().with_suffix(".jsonl"))
-    documents = list(read_documents([path]))
-    assert [d.text for d in documents] == [record["text"] for record in read_jsonl(path.read_text(encoding="utf-8"))]
+    """The documents that the page hands over for saving, read as `clinspan train` reads them."""
+    # Playwright hears nothing of a download in Firefox, so the file is taken on its way to the browser.
+    page.evaluate(
+        """() => {
+            window.saved = {};
+            URL.createObjectURL = blob => void (saved.blob = blob);
+            HTMLAnchorElement.prototype.click = function () { saved.name = this.download; };
+        }"""
+    )
+    page.click(button)
+    name, content = page.evaluate("async () => [saved.name, await saved.blob.text()]")
+    with TemporaryDirectory() as folder:
+        Path(folder, name).write_bytes(content.encode())
+        documents = list(read_documents([Path(folder, name)]))
+    assert [d.text for d in documents] == [record["text"] for record in read_jsonl(content)]
     for document in documents:
         document.check_offsets()
     return documents
@@ -73,6 +84,12 @@ def drag_over(page, first, last):
     page.mouse.up()
 
 
+def double_click(button):
+    """On a busy machine, two real clicks can fall too far apart to count as one."""
+    button.click()
+    button.dispatch_event("click", {"detail": 2})
+
+
 def spans(document):
     return [(entity.text, entity.label) for entity in document.entities]
 
@@ -88,6 +105,24 @@ def test_tag_correct_download(review):
     assert spans(document) == [("chest pain", "problem")]
     assert document.entities[0].attributes == DEFAULTS | {"temporality": "historical"}
     assert set(document.entities[0].attribute_scores) == {"modality", "experiencer"}
+
+
+def test_unread_notes_of_a_download_are_neither_trained_on_nor_scored(review, cli, tmp_path, pytestconfig):
+    if pytestconfig.getoption("--browser") == "firefox":
+        pytest.skip("Playwright hears nothing of a download in Firefox")
+    open_documents(review, annotate("[Gout|problem].", "read"), annotate("[Tea|problem].", "unread"))
+
+    def save():
+        with review.expect_download() as started:
+            review.click("#download-all")
+        started.value.save_as(tmp_path / "all-notes.jsonl")
+        return tmp_path / started.value.suggested_filename
+
+    result = cli("train", "--train", save(), "-o", tmp_path / "model")
+    assert (result.status, "review some" in result.err) == (2, True)
+    review.click("#accept")
+    result = cli("evaluate", save(), "--json")
+    assert (json.loads(result.out)["documents"], "are left out: 1" in result.err) == (1, True)
 
 
 def test_the_mouse_keeps_offsets_after_emoji_and_crlf(review):
@@ -249,7 +284,7 @@ def test_typed_words_move_the_edges_of_the_chosen_span_which_keeps_its_fields(re
     assert (moved.entities[1:], moved.relations[0].head) == (note.entities[1:], (start, end))
 
 
-def test_relations_and_codes_are_edited(serve, page, tagger, monkeypatch):
+def test_relations_are_edited(serve, page, tagger, monkeypatch):
     types = (
         *(RelationType(name, (("medication", name),)) for name in ("dosage", "frequency")),
         *(RelationType(name, (("medication", "problem"),)) for name in ("reaction", "reason")),
@@ -257,26 +292,53 @@ def test_relations_and_codes_are_edited(serve, page, tagger, monkeypatch):
     monkeypatch.setattr(type(tagger), "schemes", {"clinical": replace(tagger.scheme, relations=types)})
     page.goto(serve())
     note = annotate("[Lasix|medication] [40 mg|dosage] [daily|dosage] for [edema|problem], [tea|dosage].")
-    note.entities[0].codes = [Code(system="RxNorm", code="1", name="wrong")]
     note.entities[1].value = Value(number=40, unit="mg")
     open_documents(page, relate(note, ("dosage", "Lasix", "daily"), ("dosage", "Lasix", "tea")))
     press(page, "ArrowLeft", "Delete", "ArrowLeft", "l", *"fre", "Enter")  # one relation goes, and one changes its type
     press(page, "ArrowLeft", "r", "ArrowRight", "Enter")
     expect(page.locator("#message")).to_contain_text("no relation between dosage and frequency")
     expect(page.locator("#value")).to_contain_text("number 40, unit mg")
-    press(page, "r", "ArrowLeft", "Enter", "ArrowLeft", "c", *"4603", "Enter")
+    press(page, "r", "ArrowLeft", "Enter", "ArrowLeft")
     page.click("#relate")
     page.click("#note mark >> text=edema")
     page.select_option("#relations select", "reason")
     [edited] = download(page)
     wanted = relate(note, ("frequency", "Lasix", "daily"), ("dosage", "Lasix", "40 mg"), ("reason", "Lasix", "edema"))
-    assert (edited.relations, edited.entities[0].codes) == (wanted.relations, [Code(system="RxNorm", code="4603")])
-    page.get_by_label("Remove this relation").first.dblclick()
-    page.get_by_label("Remove this code").click()
-    [edited] = download(page)
-    assert (edited.relations, edited.entities[0].codes) == (wanted.relations[1:], [])
-    press(page, "u", "u")
+    assert edited.relations == wanted.relations
+    double_click(page.get_by_label("Remove this relation").first)
+    assert download(page)[0].relations == wanted.relations[1:]
+    press(page, "u")
     assert download(page)[0].relations == wanted.relations
+
+
+def test_a_code_is_set_by_its_name_or_itself_and_chosen_when_in_doubt(review):
+    note = annotate("[Lasix|medication] for [MS|problem].")
+    note.entities[0].codes = [Code(system="RxNorm", code="1", name="wrong")]
+    open_documents(review, note)
+
+    def enter(term):
+        press(review, "c")
+        review.keyboard.insert_text(term)
+        press(review, "Enter")
+
+    press(review, "ArrowRight")
+    enter("Lasix")
+    expect(review.locator("#codes span")).to_have_text("RxNorm 4603 furosemide")
+    press(review, "ArrowRight")
+    enter("i509")
+    expect(review.locator("#codes")).to_contain_text("ICD10CM I50.9")
+    enter("MS")
+    review.locator("#choices button", has_text="Multiple sclerosis").click()
+    expect(review.locator("#codes")).to_contain_text("G35")
+    enter("Local:17")
+    expect(review.locator("#choices")).to_contain_text("as typed")
+    press(review, "Tab", "Enter")
+    assert [entity.codes for entity in download(review, "#download")[0].entities] == [
+        [Code(system="RxNorm", code="4603", name="furosemide")],
+        [Code(system="Local", code="17")],
+    ]
+    review.get_by_label("Remove this code").click()
+    assert download(review)[0].entities[1].codes == []
 
 
 def test_own_fields_with_the_names_of_ours_pass_through(review):
@@ -319,7 +381,7 @@ def test_after_the_mouse_the_keys_are_the_pages(review):
     review.get_by_label("negative").click()
     review.get_by_label("negative").click()  # which changes nothing
     press(review, "ArrowRight")
-    review.dblclick("#remove")
+    double_click(review.locator("#remove"))
     review.select_option("#label", "test")
     press(review, "p")
     assert review.text_content("#title") == "b"
@@ -332,7 +394,8 @@ def test_after_the_mouse_the_keys_are_the_pages(review):
 
 def test_an_outage_gives_one_message_and_doubles_nothing(review):
     records = [{"id": number, "text": f"No fever on day {number}."} for number in range(4)]
-    review.route("**/v1/tag", lambda route: route.continue_() if "day 0" in route.request.post_data else route.abort())
+    asked = count()
+    review.route("**/v1/tag", lambda route: route.abort() if next(asked) else route.continue_())
     open_lines(review, *records)
     expect(review.locator("#problems p")).to_have_text(
         ["The service does not answer. Is clinspan serve still running?"]

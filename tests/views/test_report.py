@@ -46,7 +46,7 @@ def test_tag_writes_a_page_that_needs_nothing_else(cli, page, tmp_path):
         expect(page.get_by_role("tooltip")).to_be_visible()
         label = page.locator("#tooltip span").all_text_contents()[:3]
         assert (label[1], 0 < float(label[2]) <= 1) == ("problem", True)
-    assert page.requested == [report.as_uri()]
+    assert set(page.requested) <= {report.as_uri()}
 
 
 def test_markup_stays_text(show, page):
@@ -56,7 +56,8 @@ def test_markup_stays_text(show, page):
     for place in ("#notes h3", "#notes header", "#notes mark", "#labels", "#statuses", "#mentions", "#tooltip"):
         assert MARKUP in page.locator(place).text_content()
     assert str(2**63 + 1) in page.locator("#notes header").text_content()
-    assert (page.locator("img").count(), len(page.requested)) == (0, 1)
+    assert page.locator("img").count() == 0
+    assert set(page.requested) <= {page.url}
 
 
 def test_any_spans_cover_just_their_characters(show, page):
@@ -108,7 +109,8 @@ def test_statuses_differ_by_more_than_colour(show, page):
         """marks => marks.map(mark => {
             const { textDecorationLine, borderBottomStyle, borderTopStyle, fontStyle } = getComputedStyle(mark);
             const shape = [textDecorationLine, borderBottomStyle, borderTopStyle, fontStyle].join();
-            return [shape, getComputedStyle(mark, "::after").content];
+            // Firefox leaves attr() in a computed style.
+            return [shape, getComputedStyle(mark, "::after").content.replace("attr(data-status)", mark.dataset.status)];
         })"""
     )
     assert len({shape for shape, _ in looks}) == len(values)
@@ -179,7 +181,7 @@ def test_the_controls_and_the_list_agree_after_back(show, page, tmp_path):
     page.check("#show-labels")
     (tmp_path / "other.html").write_text("<p>other")
     page.goto((tmp_path / "other.html").as_uri())
-    page.evaluate("() => history.back()")
+    page.go_back()
     expect(page.locator("article").first).to_be_visible()
     assert page.locator("article").count() == (1 if page.input_value("#search") else 2)
     assert page.locator("#notes.with-labels").count() == page.is_checked("#show-labels")
@@ -324,7 +326,7 @@ def test_evaluation_shows_gold_beside_predicted(cli, scored, page, tmp_path):
     ]
     page.click("#kinds [value=missed]")
     assert MARKUP in page.locator("#errors article").text_content()
-    assert len(page.requested) == 1
+    assert set(page.requested) <= {page.url}
 
 
 def test_the_page_counts_the_errors_of_the_scores_and_fits_a_phone(cli, page, tmp_path):
@@ -342,6 +344,14 @@ def test_the_page_counts_the_errors_of_the_scores_and_fits_a_phone(cli, page, tm
         box = side.bounding_box()
         assert box["width"] > 250
         assert box["x"] + box["width"] <= 380
+
+
+def test_the_evaluation_scores_relations(cli, page, facts, tmp_path):
+    gold = write_jsonl(tmp_path / "gold.jsonl", [facts])
+    cli("evaluate", gold, "--predictions", gold, "-o", tmp_path / "errors.html")
+    page.goto((tmp_path / "errors.html").as_uri())
+    [row] = rows_of(page.locator("#scores section", has_text="Relations"))
+    assert (row[0], row[3], row[-1]) == ("dosage", "100.0", "1")
 
 
 def test_evaluation_as_a_json_file(cli, scored, tmp_path):

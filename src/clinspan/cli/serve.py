@@ -38,7 +38,7 @@ def serve(
     from clinspan.pipeline.rules.file import RuleFile
     from clinspan.pipeline.settings import Settings
     from clinspan.pipeline.tagger import Tagger
-    from clinspan.pipeline.vocabularies import Vocabularies
+    from clinspan.pipeline.vocabularies import Vocabularies, terminology_of
 
     with needs_extra("serve", "the service"):
         import uvicorn
@@ -58,7 +58,14 @@ def serve(
         if not private and token is None:
             say(f"warning: whoever can reach {address} can use the service; set {TOKEN_VARIABLE}")
         hosts = [*_LOOPBACK_NAMES, host, address, *(allowed or ())] if private or allowed else None
-        app = create_app(settings.bundle, tagger, hosts=hosts, token=token, workers=workers or usable_cores())
+        app = create_app(
+            settings.bundle,
+            tagger,
+            hosts=hosts,
+            token=token,
+            workers=workers or usable_cores(),
+            terminology=terminology_of(settings.vocabulary),
+        )
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("clinspan.server").setLevel(logging.INFO)
         say(f"serving at http://{f'[{address}]' if ':' in address else address}:{port}/ until Ctrl+C")

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
+from dataclasses import asdict
 from typing import Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
@@ -18,20 +19,23 @@ from clinspan.model.bundle import Bundle
 from clinspan.pipeline.tagger import Tagger
 from clinspan.server.guard import API, HEALTH, Guard
 from clinspan.server.lanes import Lanes, QueueFullError
-from clinspan.server.schema import MAX_BODY_BYTES, Health, ModelInformation, Refusal, TagRequest, TagResponse
+from clinspan.server.schema import (
+    MAX_BODY_BYTES,
+    CodeRequest,
+    Health,
+    ModelInformation,
+    Refusal,
+    TagRequest,
+    TagResponse,
+)
+from clinspan.terms.terminology import Terminology
+from clinspan.terms.wording import domain_of
 from clinspan.views import embed, frame, packaged
 from clinspan.views.legend import legend
 
 QUEUE = 64
 
 _SCRIPTS = ("files", "notes", "service", "editor", "facts", "review", "keys")
-# The code systems that the review page offers, and the labels for which it offers each first.
-_SYSTEMS = (
-    ("ICD10CM", ["problem"]),
-    ("RxNorm", ["medication", "allergen"]),
-    ("LOINC", ["test"]),
-    ("MeSH", ["procedure"]),
-)
 _CLIENT_LEFT = 499
 _REFUSALS = {
     401: "The service has a token, and the request lacks it.",
@@ -49,7 +53,9 @@ def create_app(
     token: str | None = None,
     workers: int = 1,
     queue: int = QUEUE,
+    terminology: Terminology | None = None,
 ) -> FastAPI:
+    terms = terminology or Terminology()
     lanes = Lanes(workers, queue)
     page = _review_page(tagger)
     information = ModelInformation(
@@ -113,6 +119,14 @@ def create_app(
         finally:
             departure.cancel()
 
+    # For the review page alone. The term is in the body, since a proxy may log a URL.
+    @app.post(f"{API}/review/codes", include_in_schema=False)
+    def codes(body: CodeRequest) -> Response:
+        label = body.label if domain_of(body.label) else None
+        found = terms.lookup(body.term, label)
+        meanings = [list(map(asdict, meaning.concepts)) for meaning in found.meanings]
+        return JSONResponse({"meanings": meanings, "nearest": list(map(asdict, found.nearest))})
+
     @app.get(f"{API}/model", operation_id="model", dependencies=secured)
     async def model() -> ModelInformation:
         """The model's schemes, with their labels and attributes."""
@@ -138,7 +152,7 @@ def _review_page(tagger: Tagger) -> bytes:
     opening, closing = frame("clinspan", body, script=script, style=style, connects=True)
     legends = [legend(scheme) for scheme in tagger.schemes.values()]
     data = {"legends": legends, "scheme": tagger.scheme.name, "idFields": ID_FIELDS, "textFields": TEXT_FIELDS}
-    return opening + embed(data | {"systems": _SYSTEMS}) + closing
+    return opening + embed(data) + closing
 
 
 def _documents(body: TagRequest) -> list[Document]:

@@ -30,6 +30,11 @@ class TagResponse(BaseModel):
     )
 
 
+class CodeRequest(BaseModel):
+    term: str = Field(max_length=200)
+    label: str
+
+
 class ModelInformation(BaseModel):
     clinspan: str = Field(description="The release that is serving.")
     fingerprint: str = Field(description="Changes whenever the model does.")

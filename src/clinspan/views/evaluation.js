@@ -33,12 +33,14 @@ function drawScores() {
     addPanel("Entities", ["label", ...MEASURES, "overlap F1"], Object.entries(report.labels).map(row));
   }
   addFigure("F1, findings that are present", report.present);
+  addFigure("F1, relations", report.relations);
   const values = Object.entries(report).filter(([name]) => name.includes("="));
   addPanel(
     report.keep_spans ? "Attributes on the given spans" : "Attributes, end to end",
     ["value", ...MEASURES],
     values.map(([name, own]) => [name, ...cells(report.keep_spans ? own : (report.end_to_end[name] ?? own))]),
   );
+  addPanel("Relations", ["relation", ...MEASURES], Object.entries(report.relation_labels ?? {}).map(([name, own]) => [name, ...cells(own)]));
   const confusions = report.confusions.map(({ kind, gold, found, count }) => [kind, gold, found, count]);
   addPanel("Commonest errors", ["kind", "gold", "predicted", "count"], confusions);
   const thresholds = report.thresholds.map((row) => [row.threshold, percent(row.precision), percent(row.recall)]);

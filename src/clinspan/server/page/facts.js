@@ -30,19 +30,30 @@ function drawFacts(entity, links) {
   const codes = byId("coding").hidden ? [] : (entity.codes ?? []);
   const without = (code) => () => alter({ codes: codes.filter((own) => own !== code) });
   byId("codes").replaceChildren(...codes.map((code) => drawRow("code", without(code), spellCode(code))));
-  const alike = note.entities.find(({ label, codes }) => label === entity.label && isListOf(codes, isCode) && codes.length);
-  byId("system").value = (codes[0] ?? alike?.codes[0])?.system ?? USUAL_SYSTEMS.get(entity.label) ?? "";
+  byId("choices").replaceChildren();
   byId("code").value = "";
 
   const parts = Object.entries(entity.value?.constructor === Object ? entity.value : {}).map((pair) => pair.join(" "));
   byId("value").replaceChildren(...(parts.length ? [drawRow("value", () => alter({ value: undefined }), parts.join(", "))] : []));
 }
 
-const USUAL_SYSTEMS = new Map(data.systems.flatMap(([system, labels]) => labels.map((label) => [label, system])));
-byId("systems").append(...data.systems.map(([system]) => new Option(system)));
+/** A clear term sets the code. Otherwise the user chooses, since a wrong code is worse than none. */
+async function lookUp(term, entity) {
+  const { meanings, nearest } = await ask("v1/review/codes", { term, label: entity.label });
+  if (editor.chosen !== entity) return "The code was not set, since another span was chosen.";
+  const set = (codes) => editor.changed(editor.note.swap([entity], { ...entity, codes }));
+  if (meanings.length === 1) return set(meanings[0]);
+  const [, system, code] = term.match(/^([^\s:]+):\s*(\S+)$/) ?? [];
+  const choices = meanings.length ? meanings : code ? [[{ system, code }]] : nearest.map((concept) => [concept]);
+  const draw = (codes) => element("button", { type: "button", onclick: () => set(codes) }, codes.map(spellCode).join(" + "));
+  const lead = meanings.length ? "It has several meanings:" : code ? "No vocabulary has it. Set it as typed:" : "No code is known for it.";
+  byId("choices").replaceChildren(element("p", { className: "quiet", role: "status" }, lead), ...choices.map(draw));
+  byId("choices").scrollIntoView({ block: "nearest" });
+}
+
 byId("relate").onclick = () => editor.relate();
 byId("coding").onsubmit = (event) => {
   event.preventDefault();
-  const codes = byId("code").value.match(/[^\s,;+]+/g) ?? [];
-  editor.changed(editor.note.setCodes(editor.chosen, byId("system").value.trim(), codes));
+  const [term, entity] = [byId("code").value.trim(), editor.chosen];
+  queue(() => lookUp(term, entity));
 };

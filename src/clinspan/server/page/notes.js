@@ -104,12 +104,6 @@ class Note {
     return this.swap([entity], { ...entity, attributes: { ...entity.attributes, [name]: value }, attribute_scores });
   }
 
-  /** A code that the span has already keeps its name and score. */
-  setCodes(entity, system, codes) {
-    const own = (code) => entity.codes?.find((old) => old.system === system && old.code === code) ?? { system, code };
-    return this.swap([entity], { ...entity, codes: [...new Set(codes)].map(own) });
-  }
-
   /** The relations that a head and a child can be in. In a scheme that has none, any two can: it is named for the child. */
   typesOf({ head, child }) {
     if (!this.legend.relations.length) return [child.label];

@@ -71,22 +71,26 @@ function askForToken() {
   });
 }
 
-/** A note with the spans, relations and sections that the service finds in a record's text. */
-async function tagged(record, legend) {
-  const response = await fetch("v1/tag", {
+async function ask(route, body) {
+  const response = await fetch(route, {
     method: "POST",
     headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
-    body: JSON.stringify({ documents: [{ text: record.text }], scheme: legend.name }),
+    body: JSON.stringify(body),
     signal: running.signal,
   }).catch(() => Promise.reject(new Error("The service does not answer. Is clinspan serve still running?")));
   if (response.status === 401) {
     token = await askForToken();
-    return tagged(record, legend);
+    return ask(route, body);
   }
-  const answer = await response.json().catch(() => ({})); // a proxy's error is a page
-  const cause = answer.detail ?? `status ${response.status}`;
-  if ([413, 422].includes(response.status)) throw new Refusal(`Not tagged: ${cause}`);
-  if (!answer.documents) throw new Error(`The service could not tag: ${cause}`);
+  const answer = await response.json().catch(() => null); // a proxy's error is a page
+  if (response.ok && answer) return answer;
+  const cause = answer?.detail ?? `status ${response.status}`;
+  throw [413, 422].includes(response.status) ? new Refusal(`The service refused it: ${cause}`) : new Error(`The service failed: ${cause}`);
+}
+
+/** A note with the spans, relations and sections that the service finds in a record's text. */
+async function tagged(record, legend) {
+  const answer = await ask("v1/tag", { documents: [{ text: record.text }], scheme: legend.name });
   const { entities, relations, sections } = answer.documents[0];
   const own = { ...record, meta: { ...record.meta, reviewed: false }, entities };
   // The old relations were between the old spans.
