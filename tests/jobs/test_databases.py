@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from helpers import read_jsonl, write_jsonl
+from helpers import annotate, read_jsonl, write_jsonl
 from sqlalchemy.dialects import oracle
 
 from clinspan import Document
@@ -53,6 +53,28 @@ def test_a_table_of_notes_to_a_table_of_mentions_beside_it(cli, db):
         (2, 20, "2024-01-02", 11, 16, "fever", True),
         (4, 40, "2024-01-04", 8, 13, "cough", False),
     ]
+
+
+def test_tagged_notes_are_converted_into_tables(cli, db):
+    drug = annotate("[Lasix|medication] [.5 mg|dosage] [prn|frequency]", 7)
+    tagged = write_jsonl(Path("tagged.jsonl"), [drug, annotate("[cough|problem]", 8)])
+    call = ("convert", tagged, "-o", db.url, "--rows", "medications")
+    assert [cli(*call).status, cli(*call).status, cli(*call, "--resume").status] == [0, 2, 0]
+    assert db("SELECT note_id, text, amount, as_needed FROM medications") == [("7", "Lasix", 0.5, True)]
+
+    call = ("convert", tagged, "-o", db.url, "--output-table", "note_nlp")
+    assert (cli(*call).status, "the table has them: 2" in cli(*call).err) == (0, True)
+    assert db.column("SELECT note_id FROM note_nlp ORDER BY note_nlp_id") == [7, 7, 7, 8]
+
+
+def test_a_conversion_goes_on_only_with_the_same_documents(cli):
+    notes = [annotate("[cough|problem]", number) for number in range(3)]
+    call = ("convert", "tagged.jsonl", "--resume", "-o")
+    for given, status in (notes[:2], 0), (notes[1:], 2), (notes, 0):
+        write_jsonl(Path("tagged.jsonl"), given)
+        assert cli(*call, "out.db").status == status
+    assert Hospital("sqlite:///out.db").column("SELECT note_id FROM mentions") == ["0", "1", "2"]
+    assert "need a database" in cli(*call, "out.csv").err
 
 
 def test_a_query_with_colons_and_percent_signs(cli, db):

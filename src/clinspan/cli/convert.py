@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,6 +15,9 @@ from clinspan.core.document import Document, Entity
 from clinspan.core.errors import InputError
 from clinspan.core.scheme import Scheme
 
+if TYPE_CHECKING:
+    from clinspan.io.base import WriteOptions
+
 _SAMPLE = 1000
 """The documents that tell which of a model's schemes the annotations follow."""
 
@@ -23,9 +26,7 @@ def convert(
     inputs: Annotated[
         list[str], typer.Argument(metavar="INPUT...", help="Files or folders in any format; - is standard input.")
     ],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Where to write; the name tells the format.")
-    ] = None,
+    output: options.Output = None,
     to: options.To = None,
     rows: options.Rows = None,
     fold_details: options.FoldDetails = False,
@@ -46,12 +47,15 @@ def convert(
         list[Path] | None,
         typer.Option("--vocabulary", metavar="PATH", help="Code the spans again, with your table or Athena folder."),
     ] = None,
+    output_table: options.OutputTable = None,
+    resume: options.Resume = False,
 ) -> None:
     """Write notes and their annotations in another format, and say what that format cannot hold."""
     from clinspan.io.base import STANDARD_STREAM, ReadOptions, WriteOptions
     from clinspan.io.reading import find_sources, input_files, read_sources
     from clinspan.io.tables.rows import row_kind
     from clinspan.io.writing import check_output, output_format, write_documents
+    from clinspan.jobs.database import is_database
 
     messages = Messages()
     reading = ReadOptions(
@@ -65,10 +69,15 @@ def convert(
         notice=messages.notice,
     )
     sources = find_sources(inputs, reading)
-    output = None if str(output) == STANDARD_STREAM else output
+    database = output if output is not None and is_database(output) else None
+    path = None if output is None or output == STANDARD_STREAM else Path(output)
     rows = None if rows is None else row_kind(rows)
-    entry = output_format(output, to, rows)
-    check_output(output, entry, input_files(sources))
+    entry = None if database else output_format(path, to, rows)
+    if entry:
+        if output_table or resume:
+            raise InputError("--output-table and --resume need a database as the output (-o)")
+        check_output(path, entry, input_files(sources))
+    needs_scheme = entry is None or entry.needs_scheme
 
     documents = messages.sound_documents(read_sources(sources, reading))
     if vocabulary:
@@ -76,12 +85,12 @@ def convert(
         from clinspan.pipeline.vocabularies import Vocabularies, terminology_of
 
         documents = map(CodeStage(terminology_of(Vocabularies.read(vocabulary, say))).coded, documents)
-    sample = list(islice(documents, _SAMPLE if entry.needs_scheme else 1))
+    sample = list(islice(documents, _SAMPLE if needs_scheme else 1))
     if messages.failures and not sample:
         raise InputError("no document could be read, so nothing was written")
     if not sample:
         messages.notice("the input has no documents")
-    if entry.needs_scheme:
+    if needs_scheme:
         _require_columns(sample, keep_columns or ())
         documents, chosen = _with_scheme(sample, documents, model, scheme)
     else:
@@ -94,9 +103,31 @@ def convert(
         keep_columns=tuple(keep_columns or ()),
         notice=messages.notice,
     )
-    writing.check_folding(entry.name)
-    write_documents(documents, output, writing)
+    if database:
+        _store(documents, database, writing, messages, table=output_table, resume=resume)
+    elif entry:
+        writing.check_folding(entry.name)
+        write_documents(documents, path, writing)
     raise typer.Exit(messages.status)
+
+
+def _store(
+    documents: Iterable[Document],
+    url: str,
+    writing: WriteOptions,
+    messages: Messages,
+    *,
+    table: str | None,
+    resume: bool,
+) -> None:
+    from clinspan.jobs.endpoints import Endpoints
+    from clinspan.jobs.job import Tally, store_documents
+
+    tally = Tally(messages.failure)
+    with Endpoints() as endpoints:
+        store_documents(documents, endpoints.table_store(url, writing, table), tally, resume=resume)
+    if tally.skipped:
+        messages.notice(f"notes that were passed over, since the table has them: {tally.skipped:,}")
 
 
 def _require_columns(sample: list[Document], columns: Iterable[str]) -> None:

@@ -11,7 +11,7 @@ SchemeName = Annotated[
     Option("--scheme", metavar="NAME", help="The label set. The default model has clinical, case-report and disease."),
 ]
 KeepSpans = Annotated[
-    bool, Option("--keep-spans", help="Keep the input's spans and labels, and predict only their attributes.")
+    bool, Option("--keep-spans", help="Keep the input's spans and labels, and find only what is said of them.")
 ]
 Rules = Annotated[
     Path | None,
@@ -44,6 +44,13 @@ Workers = Annotated[
 FoldDetails = Annotated[
     bool, Option("--fold-details", help="In NOTE_NLP, a dose, value or site is only in its head's term_modifiers.")
 ]
+Output = Annotated[
+    str | None, Option("--output", "-o", metavar="OUT", help="A file, whose name tells the format, or a database URL.")
+]
+OutputTable = Annotated[
+    str | None, Option("--output-table", metavar="NAME", help="The table to fill; note_nlp is OMOP's.")
+]
+Resume = Annotated[bool, Option("--resume", help="Go on with the job that was writing this output.")]
 Rows = Annotated[
     str | None,
     Option("--rows", metavar="KIND", help="A table's rows: mentions (default), medications, measurements or problems."),

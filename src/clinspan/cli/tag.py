@@ -28,10 +28,7 @@ def tag(
         typer.Argument(metavar="INPUT...", help="Files or folders of notes, or a database URL; - is standard input."),
     ] = None,
     text: Annotated[str | None, Option("--text", help="Tag this text in place of files.")] = None,
-    output: Annotated[
-        str | None,
-        Option("--output", "-o", metavar="OUT", help="A file, whose name tells the format, or a database URL."),
-    ] = None,
+    output: options.Output = None,
     to: options.To = None,
     rows: options.Rows = None,
     fold_details: options.FoldDetails = False,
@@ -50,11 +47,9 @@ def tag(
     keep_columns: options.KeepColumns = None,
     table: options.Table = None,
     query: options.Query = None,
-    output_table: Annotated[
-        str | None, Option("--output-table", metavar="NAME", help="The table to fill; note_nlp is OMOP's.")
-    ] = None,
+    output_table: options.OutputTable = None,
     workers: options.Workers = None,
-    resume: Annotated[bool, Option("--resume", help="Go on with the job that was writing this output.")] = False,
+    resume: options.Resume = False,
 ) -> None:
     """Tag notes. Without -o, a terminal gets a coloured view and a pipe JSON Lines, or with --rows CSV."""
     from clinspan.cli.progress import JobProgress

@@ -54,7 +54,7 @@ class Endpoints(ExitStack):
     def store(self, output: str | None, options: WriteOptions, *, table: str | None) -> Store | None:
         """None for standard output, a pipe or a device, which take results as they come."""
         if output is not None and is_database(output):
-            return self._table_store(output, options, table)
+            return self.table_store(output, options, table)
         if table:
             raise InputError("--output-table needs a database as the output (-o)")
         path = None if output is None else Path(output)
@@ -68,7 +68,7 @@ class Endpoints(ExitStack):
         self.callback(journal.close)
         return journal
 
-    def _table_store(self, address: str, options: WriteOptions, table: str | None) -> Store:
+    def table_store(self, address: str, options: WriteOptions, table: str | None) -> Store:
         if (options.format or "omop").lower() != "omop":
             raise InputError("the only --to that a database takes is omop; without it, it gets a plain table")
         database = self._connect(address)

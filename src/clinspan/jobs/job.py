@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from typing import Protocol
@@ -151,6 +151,25 @@ def run_job(
         default_model=settings.model is None,
         settings=settings.fingerprint,
     )
+    _fill(store, feed, lambda rest: tag_in_order(rest, settings, workers), bookmark, tally, resume, notice)
+
+
+def store_documents(documents: Iterable[Document], store: Store, tally: Tally, *, resume: bool) -> None:
+    """A job that tags nothing. The digest of its documents is all that tells it from another."""
+    feed = (Item("the input", document) for document in documents)
+    bookmark = Bookmark(input="", model="", settings="")
+    _fill(store, feed, lambda rest: (item for item in rest if item), bookmark, tally, resume, ignore)
+
+
+def _fill(
+    store: Store,
+    feed: Feed,
+    work: Callable[[Feed], Generator[Item, None, None]],
+    bookmark: Bookmark,
+    tally: Tally,
+    resume: bool,
+    notice: Callable[[str], None],
+) -> None:
     if (earlier := store.open(resume)) is not None:
         bookmark = earlier.resumed_as(bookmark, notice)
         tally.notes, tally.mentions = earlier.notes, earlier.mentions
@@ -161,7 +180,7 @@ def run_job(
         tally.resumed = earlier.records
     waiting: list[Item] = []
     due = 0.0
-    with closing(tag_in_order(_remaining(feed, bookmark, store), settings, workers)) as items:
+    with closing(work(_remaining(feed, bookmark, store))) as items:
         for item in tally.count(items):
             waiting.append(item)
             # Until a record has succeeded, the input may prove unreadable, and then nothing must have been touched.
