@@ -48,7 +48,7 @@ def test_every_format_resumes_to_the_same_output(cli, notes, keywords, name):
         (("A cough", "A fever"), [], "the input"),
         (("", ""), ["--id-column", "patient"], "the input"),
         (("", ""), ["--scheme", "disease"], "--scheme"),
-        (("", ""), ["--keep-spans"], "--scheme, --keep-spans or --rules"),
+        (("", ""), ["--keep-spans"], "--scheme, --keep-spans"),
     ],
 )
 def test_a_changed_job_is_refused_and_nothing_is_lost(cli, notes, keywords, change, flags, cause):
