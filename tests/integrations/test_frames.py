@@ -4,6 +4,7 @@ import socket
 import sys
 from datetime import date
 from importlib import import_module
+from types import SimpleNamespace
 
 import pandas as pd
 import polars as pl
@@ -69,6 +70,24 @@ def test_a_frame_takes_a_vocabulary(tagger, tmp_path):
     assert tag_frame(pd.DataFrame(NOTES), vocabulary=table)["code"][0] == "CP"
     with pytest.raises(clinspan.ClinspanError, match=r"give them to clinspan\.load"):
         tag_frame(pd.DataFrame(NOTES), tagger, vocabulary=table)
+
+
+def test_a_frame_takes_rules(tagger, tmp_path):
+    (rules := tmp_path / "site.toml").write_text('[[term]]\ntext = "She"\nlabel = "problem"')
+    assert "She" in list(tag_frame(pd.DataFrame(NOTES), rules=rules)["text"])
+    with pytest.raises(clinspan.ClinspanError, match=r"give them to clinspan\.load"):
+        tag_frame(pd.DataFrame(NOTES), tagger, rules=rules)
+
+
+def test_spark_refuses_a_bad_rule_on_the_driver(tmp_path):
+    from pyspark.sql.types import StructType
+
+    from clinspan.integrations.spark import tag_spark
+
+    (rules := tmp_path / "site.toml").write_text('[[term]]\ntext = "She"\nlabel = "person"')
+    notes = SimpleNamespace(columns=["id", "text"], schema=StructType().add("id", "string").add("text", "string"))
+    with pytest.raises(clinspan.ClinspanError, match="line 3"):
+        tag_spark(notes, rules=rules)
 
 
 @pytest.mark.filterwarnings("ignore:the spans come without relations")

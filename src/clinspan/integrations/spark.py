@@ -18,10 +18,11 @@ from clinspan.io.base import MENTIONS
 from clinspan.io.tables.columns import listing
 from clinspan.io.tables.rows import Table
 from clinspan.model.bundle import MANIFEST, ModelPath
+from clinspan.pipeline.rules.checking import Rules
 from clinspan.pipeline.rules.file import RuleFile, RulesPath
 from clinspan.pipeline.settings import Settings
 from clinspan.pipeline.tagger import Tagger
-from clinspan.pipeline.vocabularies import Vocabularies, VocabularyPaths
+from clinspan.pipeline.vocabularies import Vocabularies, VocabularyPaths, terminology_of
 
 with needs_extra("spark", "tagging in Spark"):
     from pyspark.sql import DataFrame
@@ -57,6 +58,8 @@ def tag_spark(
     own = Vocabularies.read(vocabulary)
     bundle, chosen = settings.bundle, settings.chosen_scheme
     chosen.warn_of_unknown_values()
+    if settings.rules:  # so that a bad rule is refused here, and not in every task
+        Rules(settings.rules, chosen, terminology_of(own))
     # Columns go by their places, since Spark reads a dot or a backtick in a name as syntax.
     placed = notes.toDF(*(f"c{place}" for place in range(len(header.names))))
     table = choose_table(rows, chosen, header, kept)
