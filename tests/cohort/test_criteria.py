@@ -58,6 +58,16 @@ def test_all_that_is_asked_for_must_hold(cohort, tagged):
     assert "after has_e11: 3\nclinspan: after has_statins: 2\nclinspan: after lacks_gout: 1" in found.err
 
 
+@pytest.mark.parametrize(("term", "patients"), [("heart failure", "ABC"), ("I50", "AB"), ("HF1", "C")])
+def test_a_vocabulary_adds_to_the_shipped_ones(cohort, tagged, own_table, term, patients):
+    notes = tagged(("A", "[CHF|problem]"), ("B", "[HFrEF|problem]"), ("C", "[ZPF|problem]"), ("D", "[MI|problem]"))
+    assert cohort(notes, "--has", term, "--vocabulary", own_table).who() == list(patients)
+
+
+def test_a_drug_that_is_named_only_by_its_class_counts(cohort, tagged):
+    assert cohort(tagged(("A", "On a [statin|medication].")), "--has", "statins").who() == ["A"]
+
+
 def test_an_allergy_is_not_a_drug_that_is_taken(cohort, tagged):
     notes = tagged(("A", "Allergic to [amoxicillin|allergen]."), ("B", "On [amoxicillin|medication]."))
     assert cohort(notes, "--has", "amoxicillin").who() == ["B"]
@@ -111,7 +121,8 @@ def test_thresholds(cohort, tagged, term, test, result, status):
 
 
 def test_a_value_needs_its_relation(cohort, tagged):
-    found = cohort(tagged(("A", relate(annotate("[LVEF|test] [20%|result]")))), "--has", "LVEF<40")
+    notes = tagged(("A", relate(annotate("[LVEF|test] [20%|result]"))), ("B", "Check [EF|test modality=proposed]"))
+    found = cohort(notes, "--has", "LVEF<40")
     assert (found.who(), found.cells("A", "has_lvef_lt_40", "status")) == ([], ("no value",))
     assert "with no value tied to them were set aside: 1" in found.err
 

@@ -17,14 +17,14 @@ SINCE = "[criteria.c]\nterms = 'gout'\nsince = 2020-01-01"
     [
         *("2023-10-25", "2023/10/25", "2023-10-25T23:30:00-08:00", "2023-10-25 07:00:00.000", " 20231025 ", 20231025.0),
         *("202310250730", "10/25/2023", "25/10/23 7:05 PM", "25.10.2023", "25-Oct-23", "25OCT2023:07:00:00"),
-        *("October 25th, 2023", "Wed, 25 Oct 2023", 1698235200, 1698235200000),
+        *("October 25th, 2023", "Wed, 25 Oct 2023", 1698235200, 1698235200000, "45224", 45224.75),
     ],
 )
 def test_the_spellings_of_a_day(cell):
     assert set(readings(cell).values()) == {date(2023, 10, 25)}
 
 
-@pytest.mark.parametrize("cell", ["2023", "2023-10", "2023-02-30", "13/13/2023", "45224", "last week"])
+@pytest.mark.parametrize("cell", ["2023", "2023-10", "2023-02-30", "13/13/2023", "23308", "last week"])
 def test_what_is_no_day(cell):
     assert readings(cell) == {}
 
@@ -62,7 +62,7 @@ def test_undated_notes_are_reported_and_lie_in_no_period(cohort, tagged):
 
 
 def test_a_period_needs_some_date(cohort, tagged):
-    found = cohort(tagged(("A", GOUT, "45224"), ("B", GOUT)), toml=SINCE)
+    found = cohort(tagged(("A", GOUT, "23308"), ("B", GOUT)), toml=SINCE)
     assert (found.status, "no note has a date that can be read in 'note_date'" in found.err) == (2, True)
 
 

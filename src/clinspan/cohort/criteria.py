@@ -63,7 +63,7 @@ class Criterion:
         elif any(term.threshold is None for term in terms):
             yield self._excluded(mention, day) or self._by_status(mention.status)
         elif not mention.readings:
-            yield Verdict(Side.ASIDE, NO_VALUE)
+            yield Verdict(Side.ASIDE, NO_VALUE if mention.status in self.statuses else mention.status)
         else:
             yield from self._measured(mention, day)
 

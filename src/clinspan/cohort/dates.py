@@ -1,7 +1,7 @@
 """The day of a note, as databases, spreadsheets and people write it."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 _TIME = r"(?:[T\s,:].*)?"
@@ -16,6 +16,9 @@ _NAMED = [
 ]
 _SINCE_1970 = re.compile(r"(\d{9,10})(?:\d{3})?")
 """Seconds, as OHDSI's tools keep dates in SQLite, or milliseconds, as pandas writes them to JSON."""
+_SERIAL = re.compile(r"([345]\d{4})(?:\.\d+)?")
+"""Excel's days from 1982 to 2064. Lower numbers may as well be those of SAS or Stata, which count from 1960."""
+_SERIAL_ZERO = date(1899, 12, 30)
 _LONGEST = 64
 _CENTURY_TURNS = 69
 
@@ -42,6 +45,8 @@ def _unambiguous(text: str) -> date | None:
         return _day(found["year"], str(_MONTHS.index(found["month"].lower()) + 1), found["day"])
     if found := _SINCE_1970.fullmatch(text):
         return datetime.fromtimestamp(int(found[1]), UTC).date()
+    if found := _SERIAL.fullmatch(text):
+        return _SERIAL_ZERO + timedelta(int(found[1]))
     return None
 
 

@@ -108,11 +108,11 @@ def define(
     for flag, terms in (("has", has), ("lacks", lacks)):
         for written in dict.fromkeys(terms):
             try:
-                term = resolve(written, terminology)
+                resolved = resolve(written, terminology)
             except InputError as error:
                 raise InputError(f"--{flag}: {error}") from None
             name = _free_name(f"{flag} {written}", definition.names)
-            definition.criteria.append(Criterion(name=name, terms=(term,), lacking=flag == "lacks"))
+            definition.criteria.append(Criterion(name=name, terms=resolved, lacking=flag == "lacks"))
             definition.steps.append(Logic(name))
     return definition
 
@@ -201,7 +201,7 @@ class _Reader:
 
     def _terms(self, written: Iterable[str], keys: Keys) -> tuple[Term, ...]:
         try:
-            return tuple(resolve(each, self.terminology) for each in written)
+            return tuple(term for each in written for term in resolve(each, self.terminology))
         except InputError as error:
             raise self._refusal(keys, str(error)) from None
 

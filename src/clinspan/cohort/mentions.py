@@ -20,6 +20,7 @@ from clinspan.pipeline.codes import CodeStage
 from clinspan.terms.index import Concept
 from clinspan.terms.linker import MOST_CHARACTERS
 from clinspan.terms.terminology import Terminology
+from clinspan.terms.wording import domain_of
 
 
 class Status(StrEnum):
@@ -68,7 +69,8 @@ class Mention:
 class MentionReader:
     def __init__(self, scheme: Scheme, terminology: Terminology, *, with_values: bool) -> None:
         self._scheme, self._terminology, self._with_values = scheme, terminology, with_values
-        self._code = CodeStage(terminology)
+        # A mention that the user's vocabulary codes must still be found by a shipped code, and by what lies above that.
+        self._coders = [CodeStage(each) for each in (terminology, *[Terminology()] * terminology.has_own)]
         self._above = lru_cache(maxsize=_CODES_REMEMBERED)(self._find_above)
         self.systems: set[str] = set()
         """Of the codes that were met."""
@@ -77,9 +79,8 @@ class MentionReader:
         document = with_sections(self._with_codes(document))
         readings = self._readings(document) if self._with_values else {}
         for entity in document.entities:
-            codes = [entity.drug_class] if entity.drug_class else entity.codes or []
             own = readings.get(id(entity), ())
-            namings = [self._naming(entity, codes), *(reading.naming for reading in own)]
+            namings = [self._naming(entity, _codes_of(entity)), *(reading.naming for reading in own)]
             if any(map(is_wanted, namings)):
                 meanings = self._scheme.meanings_of(entity)
                 status = next((status for meaning, status in _STATUSES.items() if meaning in meanings), Status.CURRENT)
@@ -101,15 +102,21 @@ class MentionReader:
         return readings
 
     def _with_codes(self, document: Document) -> Document:
-        """They are found now where another tool or an earlier release made the spans, or a vocabulary is given."""
+        """They are added now where another tool or an earlier release made the spans, or a vocabulary is given."""
         entities = [
-            replace(entity, label=Role.PROBLEM.value) if substances.is_disorder(entity) else entity
+            entity
             for entity in document.entities
+            if self._terminology.has_own
+            or (entity.codes is None and (domain_of(entity.label) or substances.is_disorder(entity)))
         ]
-        uncoded = [entity for entity in entities if entity.codes is None or self._terminology.has_own]
-        self._code.coded(replace(document, entities=uncoded))
-        for entity, coded in zip(document.entities, entities, strict=True):
-            entity.codes, entity.drug_class = coded.codes, coded.drug_class
+        for coder in self._coders if entities else ():
+            copies = [
+                replace(entity, label=Role.PROBLEM.value if substances.is_disorder(entity) else entity.label)
+                for entity in entities
+            ]
+            coder.coded(replace(document, entities=copies))
+            for entity, copy in zip(entities, copies, strict=True):
+                entity.codes = [*(entity.codes or ()), *_codes_of(copy)]
         return document
 
     def _naming(self, entity: Entity, codes: Iterable[Code]) -> Naming:
@@ -122,6 +129,10 @@ class MentionReader:
         lineage = frozenset([concept, *self._terminology.ancestors(concept)])
         self.systems.update(one.system for one in lineage)
         return lineage
+
+
+def _codes_of(entity: Entity) -> list[Code]:
+    return [*(entity.codes or ()), *filter(None, [entity.drug_class])]
 
 
 def _in_percent(test: Entity, value: Value) -> Value:

@@ -90,8 +90,8 @@ class WordedTerm:
 Term = CodedTerm | WordedTerm
 
 
-def resolve(written: str, terminology: Terminology) -> Term:
-    """Of `[label:]name-or-code [threshold]`. A name that is unknown or ambiguous is refused."""
+def resolve(written: str, terminology: Terminology) -> tuple[Term, ...]:
+    """Of `[label:]name-or-code [threshold]`: a term for each vocabulary that knows it, or a refusal."""
     comparator = COMPARATOR.search(written)
     split = comparator.start() if comparator else len(written)
     asked, threshold = written[:split].strip(), Threshold.parse(written[split:].strip()) if comparator else None
@@ -108,14 +108,17 @@ def resolve(written: str, terminology: Terminology) -> Term:
     if threshold and (meaning is None or any(concept.system in _WITHOUT_VALUES for concept in meaning.scope)):
         raise InputError(f"only a test has a threshold, and '{asked}' is none")
     if meaning is None:
-        return _substance(asked, name)
-    return CodedTerm(
-        written=asked,
-        words=frozenset(words(name)),
-        scope=meaning.scope,
-        is_combination=len(meaning.concepts) > 1,
-        is_allergen=label == ALLERGEN,
-        threshold=threshold,
+        return (_substance(asked, name),)
+    return tuple(
+        CodedTerm(
+            written=asked,
+            words=frozenset(words(name)),
+            scope=each.scope,
+            is_combination=len(each.concepts) > 1,
+            is_allergen=label == ALLERGEN,
+            threshold=threshold,
+        )
+        for each in (meaning, *_shipped_equals(meaning, name, label, terminology))
     )
 
 
@@ -140,6 +143,18 @@ def _meaning(name: str, label: str | None, terminology: Terminology) -> Meaning:
     if len({frozenset(meaning.scope) for meaning in found.meanings}) > 1:
         raise InputError(f"'{name}' is ambiguous. Give one of: {_choices(name, found.meanings)}")
     return found.meanings[0]
+
+
+def _shipped_equals(own: Meaning, name: str, label: str | None, terminology: Terminology) -> list[Meaning]:
+    """What a user's vocabulary cannot code gets a shipped code, which must not drop it from a term that both know."""
+    if not terminology.has_own or terminology.coded(name):
+        return []
+
+    def is_equal(shipped: Meaning) -> bool:
+        names = (concept.name for concept in (*shipped.scope[:1], *shipped.concepts))
+        return any(each.scope == own.scope for one in names for each in terminology.lookup(one, label).meanings)
+
+    return [each for each in Terminology().lookup(name, label).meanings if each.scope != own.scope and is_equal(each)]
 
 
 def _choices(name: str, meanings: tuple[Meaning, ...]) -> str:
