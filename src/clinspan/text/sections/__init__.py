@@ -133,7 +133,7 @@ class Sectioner:
         if self._lexicon.is_part(phrase.words, current.name):
             return None
         naming = self._lexicon.inferred(phrase.words)
-        return _Open(phrase, naming and naming.name)
+        return _Open(phrase, naming.name if naming else None)
 
 
 def section_names(sections: Sequence[Section], offsets: Iterable[int]) -> Iterator[str | None]:
