@@ -67,7 +67,8 @@ def test_tagged_notes_are_converted_into_tables(cli, db):
     assert db.column("SELECT note_id FROM note_nlp ORDER BY note_nlp_id") == [7, 7, 7, 8]
 
 
-def test_a_conversion_goes_on_only_with_the_same_documents(cli):
+def test_a_conversion_goes_on_only_with_the_same_documents(cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     notes = [annotate("[cough|problem]", number) for number in range(3)]
     call = ("convert", "tagged.jsonl", "--resume", "-o")
     for given, status in (notes[:2], 0), (notes[1:], 2), (notes, 0):
