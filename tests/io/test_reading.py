@@ -188,3 +188,8 @@ def test_text_output_says_that_entities_are_lost(write):
     folder, notices = write([annotate("No\r\n[fever|problem].")], "out", format="text")
     assert (folder / "n1.txt").read_bytes() == b"No\r\nfever."
     assert "cannot hold entities: 1" in notices
+
+
+@pytest.mark.parametrize(("name", "note"), [("n.HTML", "<p>Gout</p>"), ("n.rtf", r"{\rtf1 Gout}")])
+def test_a_named_file_of_markup_is_a_note(read, put, name, note):
+    assert [(document.id, document.text) for document in read(put(name, note)).documents] == [("n", note)]

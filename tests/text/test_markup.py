@@ -7,6 +7,7 @@ from clinspan.text.tokens import tokenize
 
 RTF = r"{\rtf1\ansi\ansicpg1252\deff0{\fonttbl{\f0\fswiss Arial;}}{\colortbl;\red0\green0\blue0;}{\*\generator Ed 1;}"
 SEEN = [
+    ("Denies&nbspchest&nbsp;pain", "Denies chest pain"),
     ("Denies&nbsp;<b>chest&nbsp;pain</b>", "Denies chest pain"),
     ("<p>K <3.5, Na &gt;140 <no change></p>\n<p>M&eacute;ni&#232;re</p>", "K <3.5, Na >140 <no change>\nMénière"),
     ("<P CLASS=a>No\n  fever<BR>pneu<i>mo</i>nia<br/><br/>Plan<o:p></o:p></P>", "No fever\npneumonia\n\nPlan"),

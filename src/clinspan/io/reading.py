@@ -20,6 +20,8 @@ from clinspan.io.recognition import format_of, format_of_standard_input
 Input = str | os.PathLike[str]
 
 _ROW_FORMATS = (*TABLE_FORMATS, "jsonl", "json")
+_MARKED_UP = (".htm", ".html", ".rtf")
+"""Notes only when they are named: in a folder they may as well be reports, or other renderings of its notes."""
 _RELEASES = ("i2b2-2010", "i2b2-2012", "pubtator", "conll")
 """Formats whose corpora come with plain text that is no part of them: a README, or notes that nobody annotated."""
 
@@ -43,6 +45,8 @@ def find_sources(inputs: Iterable[Input], options: ReadOptions) -> list[tuple[So
             found.extend(_walk(path, forced, options))
         elif (entry := forced or format_of(path, options)) is not None:
             found.append((_source(path, path.parent), entry))
+        elif path.suffix.lower() in _MARKED_UP:
+            found.append((_source(path, path.parent), FORMATS["text"]))
         else:
             readable = ", ".join(entry.name for entry in FORMATS.values() if entry.reads)
             raise InputError(f"{path}: its format is not known; give --from one of: {readable}")

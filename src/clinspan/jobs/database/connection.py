@@ -87,7 +87,8 @@ class Database:
         if isinstance(error, exc.DataError | exc.IntegrityError):
             return f"a value does not fit its column or breaks a constraint ({type(cause).__name__})"
         reason = str(cause).partition("\n")[0].partition(" with text '")[0]
-        given = [value for key, values in self._url.normalized_query.items() if _is_secret(key) for value in values]
+        secrets = [values for key, values in self._url.query.items() if _is_secret(key)]
+        given = [value for values in secrets for value in ([values] if isinstance(values, str) else values)]
         for secret in filter(None, [self._url.password, *given]):
             reason = reason.replace(secret, "***")
         return reason

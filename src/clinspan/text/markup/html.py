@@ -11,7 +11,7 @@ _LINES = "address|article|blockquote|caption|center|d[dlt]|div|fieldset|figure|f
 _BLOCK = re.compile(rf"{_LINES}|p|pre|section|table|tbody|tfoot|thead|title|ul|h[1-6]|t[dhr]|br|paragraph|item")
 _INLINE = "a|abbr|[biu]|big|body|cite|code|col|colgroup|del|em|font|html|img|input|ins|label|link|mark|meta|s|small"
 _KNOWN = re.compile(rf"{_BLOCK.pattern}|{_INLINE}|span|strike|strong|su[bp]|tt|wbr|\w+:\w+")
-_REFERENCE = rf"&(?:\#[0-9]{{1,7}}|\#[xX][0-9a-fA-F]{{1,6}}|apos|{'|'.join(name2codepoint)});"
+_REFERENCE = rf"&(?:\#[0-9]{{1,7}}|\#[xX][0-9a-fA-F]{{1,6}}|apos|{'|'.join(name2codepoint)});|&nbsp"
 
 EVIDENCE = re.compile(
     rf"""{_REFERENCE} | <(?i: /(?:{_KNOWN.pattern})\s*> | (?:br|hr|p|li|div|html)\s*/?> | !doctype\s+html
