@@ -11,10 +11,12 @@ from rich.console import Console
 
 from clinspan import Document, Entity
 from clinspan.core.facts import Code, Section, Value
+from clinspan.core.scheme import Scheme
 from clinspan.io.base import WriteOptions
 from clinspan.io.writing import write_documents
 from clinspan.model.bundle import read_manifest
 from clinspan.views import terminal
+from clinspan.views.legend import ranks
 
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)>\"'&amp;$data"
 
@@ -123,7 +125,7 @@ def test_filters_and_commonest_mentions(show, page):
     for entity, score in zip(first.entities + second.entities, (0.9, 0.8, 0.3, 0.7), strict=True):
         entity.score = score
     show(first, second, Document("Well.", "third"))
-    assert page.locator("#mentions td").all_text_contents()[:3] == ["fever1 negative", "problem", "2"]
+    assert page.locator("#mentions td").all_text_contents()[:2] == ["feverproblem: 1 negative", "2"]
     steps = [
         (page.locator("#labels [value=medication]").click, ["aspirin"], "1 of 3 notes, 1 of 4 spans"),
         (page.locator("#statuses [value=negative]").click, ["Fever"], "1 of 3 notes, 1 of 4 spans"),
@@ -216,6 +218,11 @@ def test_many_labels_have_a_colour_each_and_are_written_out(show, page):
     expect(page.locator("#show-labels")).to_be_checked()
 
 
+def test_a_label_has_its_usual_colour_whichever_others_a_file_has():
+    found = Scheme.of("custom", [annotate("[Gout|problem], [tea|allergen], [x|own].")])
+    assert ranks(found).items() >= ranks(read_manifest().scheme()).items()
+
+
 @pytest.fixture
 def facts():
     """A note with a relation, a value, two wordings of one code, and sections."""
@@ -254,7 +261,8 @@ def test_the_report_shows_facts_and_groups_mentions_by_code(show, page, facts):
     page.hover("#notes mark >> text=40 mg")
     assert page.locator("#tooltip span").all_text_contents()[-6:] == ["value", "40 mg", "", "dosage of", "Lasix", ""]
     assert page.locator("mark.lit").all_text_contents() == ["Lasix"]
-    assert rows_of(page.locator("#mentions"))[0] == ["Heart failureICD10CM I50.9: chf, hf1 negative", "problem", "2"]
+    assert rows_of(page.locator("#mentions"))[0] == ["Heart failureICD10CM I50.9: chf, hfproblem: 1 negative", "2"]
+    assert page.locator("#mentions button").last.text_content() == "40 mg"
     steps = [
         (page.locator("#mentions button").first.click, ["CHF", "HF"]),
         (lambda: page.fill("#search", "i50"), ["CHF", "HF"]),

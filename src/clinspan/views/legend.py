@@ -26,8 +26,11 @@ def scheme_or_default(scheme: Scheme | None) -> Scheme:
 
 def ranks(scheme: Scheme, labels: Iterable[str] = ()) -> dict[str, int]:
     """Places in the palette: findings, then labels with attributes. A scheme's label has the same on every page."""
-    bearers = [label for attribute in scheme.attributes for label in attribute.labels]
-    ordered = dict.fromkeys([*scheme.findings, *bearers, *scheme.labels, *sorted(labels)])
+    usual = scheme_or_default(None)
+    # A scheme that was worked out from a file has only the labels that occur in it.
+    lead = usual if 2 * len({*scheme.labels} & {*usual.labels}) > len(scheme.labels) else scheme
+    bearers = [label for attribute in lead.attributes for label in attribute.labels]
+    ordered = dict.fromkeys([*lead.findings, *bearers, *lead.labels, *scheme.labels, *sorted(labels)])
     return {label: rank for rank, label in enumerate(ordered)}
 
 

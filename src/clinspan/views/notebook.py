@@ -12,6 +12,7 @@ from clinspan.views.facts import details_of, relation_words, spell_code, spell_v
 from clinspan.views.legend import paint, ranks, scheme_or_default
 
 _MAX_CHARACTERS = 100_000
+_OPEN_ROWS = 12
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -89,7 +90,10 @@ def _facts(document: Document, scheme: Scheme, relations: dict[tuple[int, int], 
     if not rows:
         return ""
     heading = _row("th", ("mention", "status", "section", "value", "relations", "code"))
-    return f'<table class="clinspan-facts tex2jax_ignore mathjax_ignore">{heading}{"".join(rows)}</table>'
+    return (
+        f"<details{' open' * (len(rows) <= _OPEN_ROWS)}><summary>Values, relations and codes</summary>"
+        f'<table class="clinspan-facts tex2jax_ignore mathjax_ignore">{heading}{"".join(rows)}</table></details>'
+    )
 
 
 def _row(tag: str, cells: tuple[str, ...]) -> str:

@@ -16,6 +16,7 @@ for (const note of data.notes) {
   }
 }
 const everyEntity = data.notes.flatMap((note) => note.entities);
+const codedLabels = new Set(everyEntity.filter(({ coding }) => coding.key).map(({ label }) => label));
 const meaningOf = new Map(data.kinds.flatMap((kind) => legend.remarks(kind)).map(({ word, meaning }) => [word, meaning]));
 
 /** A status as it is drawn in the notes, so that the filter is the key as well. */
@@ -72,7 +73,9 @@ function drawMentions(entities) {
     if (!groups.has(entity.group)) groups.set(entity.group, []);
     groups.get(entity.group).push(entity);
   }
-  const commonest = [...groups.values()].sort((a, b) => b.length - a.length).slice(0, MENTIONS);
+  // Otherwise "daily" and "by mouth" would head every list.
+  const isMain = ([{ label }]) => codedLabels.has(label);
+  const commonest = [...groups.values()].sort((a, b) => isMain(b) - isMain(a) || b.length - a.length).slice(0, MENTIONS);
   const rows = commonest.map((group) => {
     const [first] = group;
     const pressed = first.group === chosenMention?.group;
@@ -84,11 +87,12 @@ function drawMentions(entities) {
     };
     const wordings = commonestFirst(tally(group.map((entity) => entity.mention))).map(([words]) => words);
     const coded = `${first.coding.key}: ${wordings.slice(0, WORDINGS).join(", ")}${wordings.length > WORDINGS ? ", \u2026" : ""}`;
-    const lines = [first.coding.key && coded, spellTally(commonestFirst(tally(group.flatMap((entity) => entity.status))))];
-    const name = element("div", {}, button, ...lines.map((line) => element("div", { className: "quiet" }, line)));
-    return [name, legend.swatch(first.label), numbers.format(group.length)];
+    const statuses = spellTally(commonestFirst(tally(group.flatMap((entity) => entity.status))));
+    const lines = [[first.coding.key && coded], [legend.swatch(first.label), statuses && `: ${statuses}`]];
+    const name = element("div", {}, button, ...lines.map((line) => element("div", { className: "quiet" }, ...line)));
+    return [name, numbers.format(group.length)];
   });
-  byId("mentions").replaceChildren(table(["mention", "label", "count"], rows));
+  byId("mentions").replaceChildren(table(["mention", "count"], rows));
 }
 
 /** The notes that a search finds, each with its hits and with the spans that are found: by words, code, or the note's id. */

@@ -46,7 +46,8 @@ async function lookUp(term, entity) {
   const [, system, code] = term.match(/^([^\s:]+):\s*(\S+)$/) ?? [];
   const choices = meanings.length ? meanings : code ? [[{ system, code }]] : nearest.map((concept) => [concept]);
   const draw = (codes) => element("button", { type: "button", onclick: () => set(codes) }, codes.map(spellCode).join(" + "));
-  const lead = meanings.length ? "It has several meanings:" : code ? "No vocabulary has it. Set it as typed:" : "No code is known for it.";
+  const unknown = `No code is known for it.${nearest.length ? " The nearest:" : ""}`;
+  const lead = meanings.length ? "It has several meanings:" : code ? "No vocabulary has it. Set it as typed:" : unknown;
   byId("choices").replaceChildren(element("p", { className: "quiet", role: "status" }, lead), ...choices.map(draw));
   byId("choices").scrollIntoView({ block: "nearest" });
 }
