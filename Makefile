@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # The release that the tests are run with. To avoid a CUDA build, set PIP_EXTRA_INDEX_URL to PyTorch's CPU index.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test test-base lint
+.PHONY: demo test test-base test-firefox lint
 
 demo: $(VENV)/.base
 	$(BIN)/clinspan cohort examples/notes.csv --has diabetes
@@ -12,6 +12,9 @@ demo: $(VENV)/.base
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n 2 -ra
+
+test-firefox: $(VENV)/.test
+	$(BIN)/pytest -n 2 -ra -m page --browser firefox
 
 # The package as users get it: built, installed without extras, and run away from the checkout.
 # Beside it, the same with the lowest versions that pyproject.toml allows.
