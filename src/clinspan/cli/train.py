@@ -18,17 +18,17 @@ NEW_SCHEME = "custom"
 
 
 def train(
-    train_paths: Annotated[
-        list[str],
-        typer.Option(
-            "--train", metavar="[SCHEME=]PATH", help="Annotated files or folders to learn from; may be repeated."
-        ),
-    ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The model folder to write.")],
     recipe_name: Annotated[
         str | None,
         typer.Argument(
             metavar="[RECIPE]", help="A TOML file or a shipped recipe's name. Without one, a model is fine-tuned."
+        ),
+    ] = None,
+    train_paths: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--train", metavar="[SCHEME=]PATH", help="Annotated files or folders to learn from; may be repeated."
         ),
     ] = None,
     dev_paths: Annotated[
@@ -42,6 +42,14 @@ def train(
         typer.Option("--set", metavar="KEY=VALUE", help="Override a recipe's value by its dotted key."),
     ] = None,
     model: options.Model = None,
+    teacher_path: Annotated[
+        Path | None, typer.Option("--teacher", metavar="DIR", help="A model whose answers the recipe's is to learn.")
+    ] = None,
+    text_paths: Annotated[
+        list[str] | None,
+        typer.Option("--text", metavar="[SCHEME=]PATH", help="Notes for the teacher to read; may be repeated."),
+    ] = None,
+    text_column: options.TextColumn = None,
     scheme: Annotated[
         str | None, typer.Option("--scheme", metavar="NAME", help="The scheme of paths that name none.")
     ] = None,
@@ -50,7 +58,7 @@ def train(
 ) -> None:
     """Train a model, or fine-tune one on your annotations. After an interruption, the same command resumes.
 
-    With both a recipe and --model, the recipe is trained from that model's weights.
+    With both a recipe and --model, the recipe is trained from that model's weights. With --teacher, it is distilled.
     """
     from rich.console import Console
 
@@ -59,6 +67,13 @@ def train(
     from clinspan.model.bundle import Bundle
     from clinspan.model.recipe import load_recipe
 
+    if text_paths and not teacher_path:
+        raise InputError("--text needs --teacher; annotated notes go with --train")
+    if teacher_path and not recipe_name:
+        raise InputError("--teacher needs a recipe for the student, such as: clinspan train fast --teacher ...")
+    if not (train_paths or text_paths):
+        raise InputError("name the data: --train, or with a teacher --text")
+    train_paths, teacher = train_paths or [], Bundle.open(teacher_path) if teacher_path else None
     recipe = load_recipe(recipe_name, overrides or ()) if recipe_name else None
     wanted = any(override.partition("=")[0].strip() == "transformer" for override in overrides or ())
     if recipe and wanted and all(config.kind != "transformer" for config in recipe.embeddings.values()):
@@ -67,7 +82,7 @@ def train(
         from clinspan.training import finetune, run
         from clinspan.training.monitor import Monitor
 
-    reading = ReadOptions(format=source_format, encoding=encoding, notice=Messages().notice)
+    reading = ReadOptions(format=source_format, encoding=encoding, text_column=text_column, notice=Messages().notice)
     data: dict[str, run.Splits] = defaultdict(run.Splits)
     for name, path in map(_split, train_paths):
         data[name].train += without_unreviewed(read_documents([path], reading), reading.notice)
@@ -75,6 +90,11 @@ def train(
     for name, path in map(_split, dev_paths or ()):
         data[name].dev += without_unreviewed(read_documents([path], reading), reading.notice)
     base, start = None, Bundle.open(model) if recipe and model else None
+    for name, path in map(_split, text_paths or ()):
+        data[name].text += read_documents([path], reading)
+        data[name].sources.append(Path(path).name)
+    if teacher:
+        scheme = scheme or teacher.manifest.default_scheme
     if recipe is None:
         base = Bundle.open(model)
         recipe = finetune.fine_tuning_recipe(base.manifest, overrides or ())
@@ -88,7 +108,7 @@ def train(
     if "" in data and scheme in data:
         raise InputError(f"some paths name the scheme '{scheme}' and some imply it: write {scheme}= before all of them")
     named = {name or scheme: splits for name, splits in data.items()}
-    manifest = run.train(recipe, named, output, Monitor(Console(stderr=True)), base, start=start)
+    manifest = run.train(recipe, named, output, Monitor(Console(stderr=True)), base, start=start, teacher=teacher)
     for remark in _remarks(manifest, output):
         say(remark)
     for name, scores in manifest.scores.items():

@@ -21,8 +21,9 @@ from clinspan.experiments.results import Result, Results
 from clinspan.experiments.tables import write_tables
 from clinspan.model.bundle import MANIFEST, Bundle
 from clinspan.model.recipe import Recipe, load_recipe
+from clinspan.training.corpora import Splits
 from clinspan.training.monitor import Monitor
-from clinspan.training.run import Splits, check_attributes, train
+from clinspan.training.run import check_attributes, train
 
 
 @dataclass(frozen=True)

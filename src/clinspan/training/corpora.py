@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from random import Random
 
 from clinspan.core.document import Document, Entity
@@ -17,6 +17,18 @@ _FEW = 20
 _SHOWN = 3
 _HELD_OUT = 10
 _MANY_CORRECTED = 100
+
+
+@dataclass
+class Splits:
+    """A scheme's documents as they were read."""
+
+    train: list[Document] = field(default_factory=list)
+    dev: list[Document] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    """The names of the training files, for the manifest."""
+    text: list[Document] = field(default_factory=list)
+    """For a teacher to read."""
 
 
 def prepare_corpus(
@@ -42,7 +54,7 @@ def prepare_corpus(
         say(f"{name}: {line}")
     if misplaced := sum(not document.holds(entity) for document in dev for entity in document.entities):
         say(f"{name}: dev spans whose offsets miss their text are left out: {misplaced}")
-    train, dev = ([_placed(document) for document in split if document.text.strip()] for split in (train, dev))
+    train, dev = ([placed_spans(document) for document in split if document.text.strip()] for split in (train, dev))
     scheme = conventions.scheme(name, train)
     if recipe.relations:
         scheme = replace(scheme, relations=_relation_types(train, lambda line: say(f"{name}: {line}")))
@@ -61,6 +73,27 @@ def prepare_corpus(
         dev = train
         say(f"{name}: no dev data and too few documents to hold any out, so dev scores are on the training data")
     return Corpus(scheme, train, dev)
+
+
+def beyond(used: Scheme, scheme: Scheme) -> list[str]:
+    values = {(attribute.name, value) for attribute in scheme.attributes for value in attribute.values}
+    new_values = [f"{a.name}={value}" for a in used.attributes for value in a.values if (a.name, value) not in values]
+    return [label for label in used.labels if label not in scheme.labels] + new_values
+
+
+def within_scheme(corpus: Corpus, known: Scheme, say: Callable[[str], None]) -> Corpus:
+    """The corpus as part of a trained model's scheme."""
+    used = corpus.scheme
+    if new := beyond(used, known):
+        raise RecipeError(f"the scheme '{used.name}' has no {', '.join(new)}: name a new scheme with --scheme")
+    offered = {relation.name for relation in known.relations}
+    if foreign := [relation.name for relation in used.relations if relation.name not in offered]:
+        say(f"{used.name}: relations that only a new scheme (--scheme) could learn are left out: {', '.join(foreign)}")
+    if not used.relations:
+        # As with a label, what the corpus never uses was not looked for. Some tools write an empty list even so.
+        train = [replace(document, relations=None) for document in corpus.train]
+        corpus = replace(corpus, train=train, dev=train if corpus.dev is corpus.train else corpus.dev)
+    return replace(corpus, scheme=known, unannotated=tuple(label for label in known.labels if label not in used.labels))
 
 
 def inspect(documents: Sequence[Document], rules: Rules = 1) -> list[str]:
@@ -122,6 +155,6 @@ def _where(document: Document, entity: Entity) -> str:
     return f"{document.id}: {entity.label} {entity.start}-{entity.end}"
 
 
-def _placed(document: Document) -> Document:
+def placed_spans(document: Document) -> Document:
     entities = sorted(filter(document.holds, document.entities), key=lambda entity: (entity.start, entity.end))
     return replace(document, entities=entities)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +18,19 @@ from clinspan.model.relations import Pairing, Pairs
 from clinspan.model.tags import Span, attribute_tags, positions, tag_count, to_tags
 from clinspan.nn.batch import UNKNOWN, Batch, PairTargets, Targets, pad
 from clinspan.text.alignment import flatten
+
+
+class Passage(Protocol):
+    """The words of a window, and the positions that they take."""
+
+    @property
+    def words(self) -> list[str]: ...
+
+    @property
+    def size(self) -> int: ...
+
+
+_Passage = TypeVar("_Passage", bound=Passage)
 
 
 @dataclass(frozen=True)
@@ -99,9 +113,9 @@ def _gold_relations(document: Document, learned: Sequence[Entity], scheme: Schem
     return gold
 
 
-def make_batches(examples: Sequence[Example], batch_size: int, random: Random) -> list[list[Example]]:
+def make_batches(examples: Sequence[_Passage], batch_size: int, random: Random) -> list[list[_Passage]]:
     """Batches of windows of about the same size, so that little time goes on padding."""
-    batches: list[list[Example]] = []
+    batches: list[list[_Passage]] = []
     longest = 0
     for example in sorted(examples, key=lambda example: example.size + 4 * random.random()):
         longest = max(longest, example.size)
@@ -111,7 +125,7 @@ def make_batches(examples: Sequence[Example], batch_size: int, random: Random) -
     return batches
 
 
-def collate(examples: Sequence[Example], features: FeatureStack, device: torch.device) -> Batch:
+def collate(examples: Sequence[Passage], features: FeatureStack, device: torch.device) -> Batch:
     return Batch.of([features(example.words) for example in examples], [len(e.words) for e in examples], device)
 
 
@@ -129,15 +143,18 @@ def collate_targets(
         spans=torch.tensor(spans, dtype=torch.long, device=device).reshape(len(spans), 3),
         span_values=torch.tensor(values, dtype=torch.long, device=device).reshape(len(spans), len(scheme.attributes)),
         outside=outside.to(device),
-        pairs=_collate_pairs(examples, device),
+        pairs=collate_pairs([(example.pairs, example.related) for example in examples], device),
     )
 
 
-def _collate_pairs(examples: Sequence[Example], device: torch.device) -> PairTargets | None:
+def collate_pairs(
+    windows: Sequence[tuple[Pairs | None, NDArray[np.int64] | None]], device: torch.device
+) -> PairTargets | None:
+    """From each window's pairs and whether they are related."""
     each = [
-        (np.full(len(example.related), row), example.pairs.bounds, example.pairs.cues, example.related)
-        for row, example in enumerate(examples)
-        if example.pairs is not None and example.related is not None
+        (np.full(len(related), row), pairs.bounds, pairs.cues, related)
+        for row, (pairs, related) in enumerate(windows)
+        if pairs is not None and related is not None
     ]
     columns = [torch.from_numpy(np.concatenate(column)).to(device) for column in zip(*each, strict=True)]
     return PairTargets(*columns) if columns else None

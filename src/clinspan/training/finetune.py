@@ -21,6 +21,7 @@ from clinspan.model.recipe import Recipe, load_recipe
 from clinspan.nn.embeddings.transformer import Transformer
 from clinspan.nn.network import Network
 from clinspan.nn.storage import load_network
+from clinspan.training.corpora import beyond, within_scheme
 from clinspan.training.examples import collate, collate_targets, make_batches, make_examples
 from clinspan.training.rehearsal import Keeper, Output, Rehearsed
 from clinspan.training.tasks import Corpus, Supervised, Task, encode
@@ -45,7 +46,7 @@ def covering_scheme(base: Manifest, documents: Sequence[Document]) -> str | None
     """The first of the model's schemes that has every label and attribute value in the documents."""
     used = Scheme.of("", documents)
     schemes = [base.scheme(), *base.schemes]
-    return next((scheme.name for scheme in schemes if not _beyond(used, scheme)), None)
+    return next((scheme.name for scheme in schemes if not beyond(used, scheme)), None)
 
 
 def extend(
@@ -77,12 +78,6 @@ def extend(
     return features, network, schemes, corpora, tasks
 
 
-def _beyond(used: Scheme, scheme: Scheme) -> list[str]:
-    values = {(attribute.name, value) for attribute in scheme.attributes for value in attribute.values}
-    new_values = [f"{a.name}={value}" for a in used.attributes for value in a.values if (a.name, value) not in values]
-    return [label for label in used.labels if label not in scheme.labels] + new_values
-
-
 def _fit(corpus: Corpus, base: Manifest, say: Callable[[str], None]) -> Corpus:
     used = corpus.scheme
     known = next((scheme for scheme in base.schemes if scheme.name == used.name), None)
@@ -90,16 +85,7 @@ def _fit(corpus: Corpus, base: Manifest, say: Callable[[str], None]) -> Corpus:
         names = {attribute.name for attribute in used.attributes}
         inherited = {name: values for name, values in base.scheme().absent.items() if name in names}
         return replace(corpus, scheme=replace(used, absent=used.absent or inherited))
-    if new := _beyond(used, known):
-        raise RecipeError(f"the scheme '{used.name}' has no {', '.join(new)}: name a new scheme with --scheme")
-    offered = {relation.name for relation in known.relations}
-    if foreign := [relation.name for relation in used.relations if relation.name not in offered]:
-        say(f"{used.name}: relations that only a new scheme (--scheme) could learn are left out: {', '.join(foreign)}")
-    if not used.relations:
-        # As with a label, what the corpus never uses was not looked for. Some tools write an empty list even so.
-        train = [replace(document, relations=None) for document in corpus.train]
-        corpus = replace(corpus, train=train, dev=train if corpus.dev is corpus.train else corpus.dev)
-    return replace(corpus, scheme=known, unannotated=tuple(label for label in known.labels if label not in used.labels))
+    return within_scheme(corpus, known, say)
 
 
 def _taught(corpus: Corpus) -> set[str]:

@@ -21,10 +21,10 @@ _MAX_LETTERS = 64
 
 
 class WordPieces:
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, tokenizer: Tokenizer, *, pooled: bool = False) -> None:
         tokenizer.no_padding()
         tokenizer.no_truncation()
-        self._tokenizer = tokenizer
+        self.tokenizer, self._pooled = tokenizer, pooled
         probe = tokenizer.encode("a")
         inner = [index for index, special in enumerate(probe.special_tokens_mask) if not special]
         self._opening, self._closing = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
@@ -37,22 +37,26 @@ class WordPieces:
     def __call__(self, words: Sequence[str]) -> Features:
         pieces, cases = zip(*map(self._read, words), strict=True)
         sizes = np.array([len(ids) for ids in pieces], dtype=np.int64)
-        ends = len(self._opening) + np.cumsum(sizes)
-        ids = np.array([*self._opening, *chain.from_iterable(pieces), *self._closing], dtype=np.int64)
-        case = np.zeros_like(ids)
-        case[len(self._opening) : ends[-1]] = np.repeat(cases, sizes)
-        # ids, case, attended: [pieces]; first, last: [words]
-        return {"ids": ids, "case": case, "attended": np.ones_like(ids), "first": ends - sizes, "last": ends - 1}
+        marks = len(self._opening), len(self._closing)
+        features = {"ids": np.array([*self._opening, *chain.from_iterable(pieces), *self._closing], dtype=np.int64)}
+        if self._pooled:
+            features["counts"] = np.pad(sizes, marks, constant_values=1)
+            sizes = np.ones_like(sizes)
+        ends = marks[0] + np.cumsum(sizes)
+        case = np.zeros(ends[-1] + marks[1], np.int64)
+        case[marks[0] : ends[-1]] = np.repeat(cases, sizes)
+        # ids: [pieces]; counts (of pieces), case, attended: [positions]; first, last: [words]
+        return features | {"case": case, "attended": np.ones_like(case), "first": ends - sizes, "last": ends - 1}
 
     def save(self, folder: Path) -> None:
-        self._tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+        self.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
 
     def _read_word(self, word: str) -> tuple[list[int], int]:
         spelling = _SPELLINGS.get(word, word)
         if len(spelling) > _MAX_LETTERS:
             spelling = spelling[: _MAX_LETTERS // 2] + spelling[-_MAX_LETTERS // 2 :]
         # Byte-level tokenizers mark the start of a word by the space before it.
-        ids = self._tokenizer.encode(" " + spelling, add_special_tokens=False).ids or self._unknown
+        ids = self.tokenizer.encode(" " + spelling, add_special_tokens=False).ids or self._unknown
         if len(ids) > _MAX_PIECES:
             ids = ids[: _MAX_PIECES // 2] + ids[-_MAX_PIECES // 2 :]
         return ids, _letter_case(word)
@@ -69,4 +73,4 @@ def _letter_case(word: str) -> int:
 
 
 def load(config: TransformerConfig, folder: Path) -> WordPieces:
-    return WordPieces(Tokenizer.from_file(str(folder / "tokenizer.json")))
+    return WordPieces(Tokenizer.from_file(str(folder / "tokenizer.json")), pooled=config.pooled)

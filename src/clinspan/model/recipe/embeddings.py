@@ -17,6 +17,8 @@ class TransformerConfig(Table):
     lowercase: bool | None = None
     """Overrides the tokenizer's own setting, which some cased models on the hub have wrong."""
     dropout: Share = 0.1
+    pooled: bool = False
+    """Read one position a word, in place of one a word piece."""
 
 
 class VectorsConfig(Table):

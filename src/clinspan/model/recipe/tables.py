@@ -80,6 +80,17 @@ class RelationConfig(Table):
     weight: NonNegativeFloat = 1.0
 
 
+class StudentConfig(Table):
+    """What is kept of a BERT encoder when a teacher first teaches it. By default, all."""
+
+    layers: list[NonNegativeInt] | None = Field(default=None, min_length=1)
+    """Counted from 0."""
+    feed_forward: PositiveInt | None = None
+    """The units of each feed-forward layer; the most used are kept."""
+    width: PositiveInt | None = None
+    """The size of a state, which must be a whole number of attention heads."""
+
+
 class TokenConfig(Table):
     rules: Rules = 1
     """The version of the rules in `clinspan.text.tokens`."""
@@ -146,6 +157,7 @@ class Recipe(Table):
     attributes: AttributeConfig = Field(default_factory=AttributeConfig)
     relations: RelationConfig | None = None
     """With this table, even an empty one, a scheme whose documents have relations learns them."""
+    student: StudentConfig | None = None
     tokens: TokenConfig = Field(default_factory=TokenConfig)
     windows: WindowConfig = Field(default_factory=WindowConfig)
     training: TrainingConfig = Field(default_factory=TrainingConfig)

@@ -17,6 +17,24 @@ from clinspan.model.recipe.embeddings import TransformerConfig
 from clinspan.nn.embeddings import Embedding
 
 
+class Pooling(nn.Module):
+    """The vectors of a word's pieces to one: their scaled sum, and a learned share of the first and of the last."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.ends = nn.Parameter(torch.zeros(2, width))
+
+    def forward(self, pieces: Tensor, counts: Tensor) -> Tensor:
+        """[batch, pieces, width] and [batch, positions] to [batch, positions, width]"""
+        last = counts.cumsum(1) - 1
+        counts = counts.clamp(min=1)  # padding has no pieces
+        first = last - counts + 1
+        sums = pieces.cumsum(1)
+        opening, closing = _at(pieces, first), _at(pieces, last)
+        total = _at(sums, last) - _at(sums, first) + opening
+        return total / counts.float().sqrt().unsqueeze(2) + self.ends[0] * opening + self.ends[1] * closing
+
+
 class Transformer(Embedding):
     def __init__(self, model: Any, config: TransformerConfig) -> None:
         super().__init__()
@@ -29,6 +47,9 @@ class Transformer(Embedding):
         if config.case_feature and not config.frozen:
             self.case = nn.Embedding(CASES, model.get_input_embeddings().embedding_dim)
             nn.init.zeros_(self.case.weight)
+        self.pooling = None
+        if config.pooled:
+            self.pooling = Pooling(model.get_input_embeddings().embedding_dim).requires_grad_(not config.frozen)
 
     @property
     def max_window(self) -> int | None:
@@ -41,18 +62,26 @@ class Transformer(Embedding):
 
     def encode(self, features: Mapping[str, Tensor], mask: Tensor | None) -> Tensor:
         inputs = self.model.get_input_embeddings()(features["ids"])  # [batch, pieces, width]
+        if self.pooling is not None:
+            inputs = self.pooling(inputs, features["counts"])
         if self.case is not None:
             inputs = inputs + self.case(features["case"])
         attended = None if mask is None else features["attended"]
-        pieces = self.model(inputs_embeds=inputs, attention_mask=attended).last_hidden_state
+        states = self.model(inputs_embeds=inputs, attention_mask=attended).last_hidden_state
+        if self.pooling is not None:
+            return _at(states, features["first"])
         # A word's last piece often holds its kind ("-itis", "-mab"), so both ends speak for it.
-        if mask is None:
-            return (pieces[:, features["first"][0]] + pieces[:, features["last"][0]]) / 2
-        rows = torch.arange(len(pieces), device=pieces.device).unsqueeze(1)
-        return (pieces[rows, features["first"]] + pieces[rows, features["last"]]) / 2
+        return (_at(states, features["first"]) + _at(states, features["last"])) / 2
 
     def save(self, folder: Path) -> None:
         self.model.config.to_json_file(folder / "config.json")
+
+
+def _at(vectors: Tensor, positions: Tensor) -> Tensor:
+    """[batch, n, width] from [batch, any, width] and [batch, n]. One window takes a plain look-up in a graph."""
+    if len(vectors) == 1:
+        return vectors[:, positions[0]]
+    return vectors[torch.arange(len(vectors), device=vectors.device).unsqueeze(1), positions]
 
 
 def create(config: TransformerConfig, words: Counter[str]) -> tuple[WordPieces, Transformer]:
@@ -71,7 +100,7 @@ def create(config: TransformerConfig, words: Counter[str]) -> tuple[WordPieces, 
             f"the transformer '{config.name}' could not be loaded ({str(error).splitlines()[0]}) "
             "Name another, or a folder, with --set transformer=NAME"
         ) from error
-    return WordPieces(Tokenizer.from_str(tokenizer.to_str())), Transformer(model, config)
+    return WordPieces(Tokenizer.from_str(tokenizer.to_str()), pooled=config.pooled), Transformer(model, config)
 
 
 def restore(config: TransformerConfig, featurizer: WordPieces, folder: Path) -> Transformer:

@@ -1,0 +1,1 @@
+"""A trained tagger teaches a smaller one, on text that needs no labels."""
