@@ -60,7 +60,10 @@ with subprocess.Popen(["venv/bin/clinspan", "serve", "--port", "0"], stderr=subp
         address = re.search(r"http://\S+", service.stderr.readline())[0]
         body = json.dumps({"documents": [{"text": "No chest pain."}]}).encode()
         request = Request(f"{address}v1/tag", body, {"Content-Type": "application/json"})
-        answer = json.load(build_opener(ProxyHandler({})).open(request, timeout=60))
+        client = build_opener(ProxyHandler({}))
+        schema = json.load(client.open(f"{address}openapi.json", timeout=60))["components"]["schemas"]
+        assert schema["TagRequest"]["properties"]["documents"]["items"]["required"] == ["text"]
+        answer = json.load(client.open(request, timeout=60))
         assert answer["documents"][0]["entities"][0]["text"] == "chest pain"
     finally:
         service.terminate()
