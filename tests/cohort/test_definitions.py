@@ -53,7 +53,10 @@ def test_smoking_status(cohort, tagged):
         ("no longer", f"No [tobacco|substance {denied}]", "2022-01-01"),
         ("no longer", now, "2020-01-01"),
         ("never", f"[Nonsmoker|substance {denied}], [smokes marijuana|substance], [smokeless tobacco|substance]"),
-        ("unknown", "Wife [smokes|substance experiencer=other]. [Secondhand smoke exposure|problem]."),
+        (
+            "unknown",
+            "Wife [smokes|substance experiencer=other]. [Secondhand smoke exposure|problem]. [Positive PPD|problem]",
+        ),
     )
     found = cohort(notes, "--define", "smoking")
     statuses = [found.who(status) for status in ("current", "former", "never")]

@@ -11,7 +11,8 @@ _DRUGS = (
     r"marijuana|cannabis|\bweed\b|\bthc\b|\bmj\b|\bcrack\b|cocaine|heroin|\bmeth\b|amphetamine|mdma|ecstasy|\blsd\b"
 )
 _NOT_SMOKING = rf"smokeless|chew|second.?hand|passive|expos|inhal|\be-?cig|electronic|vap|pouch|{_DRUGS}"
-_SMOKING = r"smok|tobacco|\btob\b|\bcig|\bppd\b|pack.?y|roll.?up|nicotine (?:dependence|use|addiction)"
+# PPD with no number before it is also the tuberculin test.
+_SMOKING = r"smok|tobacco|\btob\b(?!-)|\bcig|\d ?ppd\b|pack.?y|roll.?up|nicotine (?:dependence|use|addiction)"
 _ALCOHOL = (
     r"alcohol(?!ic \w+(?:is|thy|disease))|etoh|ethanol|dr[iau]nk|teetotal"
     r"|\b(?:beer|wine|liquor|spirit|vodka|whiske?y|lager|cider|gin|rum|sherry|bourbon|cocktail)s?\b"
