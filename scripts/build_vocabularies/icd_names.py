@@ -48,7 +48,9 @@ def _add(draft: Draft, name: str, concept: Concept | None, rank: Rank) -> None:
     for wording in {_EITHER.sub(r"\1", name), _EITHER.sub(r"\2", name)}:
         said = stated(wording)
         draft.name(DOMAIN, said, sense, rank if wording == name else min(rank, Rank.VARIANT))
-        if len(shorter := set(said) - _OPTIONAL) > 1:
+        # That an injury is traumatic goes without saying, but not that a cataract is.
+        optional = _OPTIONAL if concept.code[0] in "ST" else _OPTIONAL - set(words("traumatic"))
+        if len(shorter := set(said) - optional) > 1:
             draft.name(DOMAIN, shorter, sense, min(rank, Rank.VARIANT))
 
 

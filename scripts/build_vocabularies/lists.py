@@ -1,6 +1,7 @@
 """The lists in vocabularies/, each line of which is checked against the extract of the official tables."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,8 @@ from clinspan.terms.words import key, literal_key, rules_digest, words
 
 LISTS = Path(__file__).parents[2] / "vocabularies"
 _NO_CODE = "none"
+# The names of these chapters mean the same with their organ: "cataract, right eye" is no other kind of cataract.
+_ORGANS = {"eye": re.compile("H[0-5]"), "ear": re.compile("H[6-9]")}
 
 
 def digest() -> str:
@@ -56,10 +59,15 @@ class _Lists:
                     self.faults.append(f"{place}: '{alias}' has another code at {first}")
                 elif set(filed.setdefault(key(words(alias)), sense)) != set(sense):
                     filed[literal_key(alias)] = sense
+        count = len(filed)
+        for name, sense in list(filed.items()):
+            for organ, chapter in _ORGANS.items():
+                if sense and chapter.match(sense[0].code) and not name.startswith("="):
+                    filed.setdefault(key([*name.split(), organ]), sense)
         for name, sense in filed.items():
             for id in map(self._id, sense) if sense else [NO_CONCEPT]:
                 self._writer.name(name, domain, id, Grade.ALIAS, together=len(sense) > 1)
-        return len(filed)
+        return count
 
     def add_members(self, path: Path) -> None:
         for place, (parent,), members in self._lines(path):

@@ -20,8 +20,9 @@ _MOST_WORDS = 16
 _JOINT = re.compile(r"[/+,&()\[\]]|\b(?:and|or|with|plus)\b", re.IGNORECASE)
 _HYPHEN, _SPACE = re.compile(f"-|{_JOINT.pattern}", re.IGNORECASE), re.compile(r"[-/\s]")
 _AMBIGUOUS = 0.1
-# The share of right codes at each cost, from benchmarks/codes.py on the development files.
-_COSTS, _SCORES = (0.0, 0.03, 0.15, 0.35, 0.75), (0.97, 0.92, 0.85, 0.7, 0.5)
+# The share of right codes at each cost on development data, from benchmarks/codes.py and benchmarks/vocabulary.py.
+_COSTS = (0.0, 0.03, 0.15, 0.35, 0.6, 0.75)
+_SCORES, _OWN_SCORES = (0.97, 0.92, 0.85, 0.7, 0.58, 0.5), (0.97, 0.9, 0.62, 0.5, 0.45, 0.2)
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def _size(match: Match) -> int:
 
 
 def score(match: Match) -> float:
-    return round(float(np.interp(match.cost, _COSTS, _SCORES)), 2)
+    return round(float(np.interp(match.cost, _COSTS, _OWN_SCORES if match.is_own else _SCORES)), 2)
 
 
 def codes(match: Match | None) -> list[Code]:

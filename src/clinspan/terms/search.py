@@ -28,6 +28,8 @@ class Match:
     senses: tuple[tuple[Concept, ...], ...]
     """None for a name that is known to have no code, and several for an ambiguous one."""
     cost: float
+    is_own: bool = False
+    """Whether it is from a user's vocabulary."""
 
 
 def search(index: Index, domain: str, mention: Words, site: Words = (), degree: Words = ()) -> Match | None:
@@ -41,7 +43,9 @@ def search(index: Index, domain: str, mention: Words, site: Words = (), degree: 
     ranked = [
         (costs[name] + _GRADE[entry.grade], name, entry)
         for name, entry in index.entries(list(costs), domain).items()
-        if costs[name] < SITE or not style.general.issuperset(name.split())
+        if (costs[name] < SITE or not style.general.issuperset(name.split()))
+        # The side of a site is not the side of the body: weakness of the right thumb is no hemiparesis.
+        and not (_SIDES.issuperset(added := set(name.split()) - set(mention)) and added and set(site) - _SIDES)
     ]
     if not ranked:
         # A long site can crowd the mention's own words out of the beam.
@@ -73,8 +77,7 @@ def _readings(index: Index, domain: str, mention: Words, site: Words, degree: Wo
             steps.append((1, (right,), MISSPELT))
         for length in range(1, min(_LONGEST_PHRASE, len(said) - at) + 1):
             wider = style.broader.get(said[at : at + length], ())
-            scale = BROADER if at < len(mention) else BROADER / 4
-            steps += [(length, phrase, scale * (1 + rank / 2)) for rank, phrase in enumerate(wider)]
+            steps += [(length, phrase, BROADER * (1 + rank / 2)) for rank, phrase in enumerate(wider)]
         for kept, cost in _cheapest(ends[at]):
             if at == len(mention) and not kept:
                 continue

@@ -13,7 +13,7 @@ SYNONYMS = DATA / "synonyms.toml"
 ABSENT = "-"
 """Marks each word after "without", so that a migraine without aura shares no name with one that has it."""
 
-_RULES = 2
+_RULES = 3
 """Raise it with any change here that alters a key, and build the vocabularies again."""
 _STOP_WORDS = frozenset(["of", "the", "in", "on", "at", "to", "by", "with", "and", "or", "for", "from", "due", "nos"])
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5", "one": "1", "two": "2", "three": "3", "four": "4"}
@@ -25,8 +25,10 @@ _LETTER_AND_NUMBER = re.compile(r"\b([a-z])-(?=\d)")
 _WORD = re.compile(r"\d+\.\d+|[^\W_]+|[%#]")
 _BRITISH = re.compile(r"[ao](?=e..|ea$)|(?<=...o)u(?=rs?$)")
 _ENDING = re.compile(r"(.*[aeiouy].*?)(?:ing|(?<!e)ed|ness)")
+# Each means something other than its stem.
 _OWN_MEANING = re.compile(
-    r"(?:burn|tear|pac|cutt|spott|tighten|drain|ring|pitt|guard|clubb|cupp|scal)ing|weighted|aids"
+    r"(?:burn|tear|pac|cutt|spott|spinn|tighten|drain|ring|pitt|guard|clubb|cupp|scal|water|lock|catch)ing"
+    r"|weighted|aids|voices|lows|piles"
 )
 
 

@@ -1,6 +1,7 @@
 """Whether a user's vocabulary has the code for a mention, or leaves it to the next one."""
 
 import re
+from dataclasses import replace
 from functools import cache, lru_cache
 
 from clinspan.terms.abbreviations import expanded
@@ -26,6 +27,10 @@ class OwnLinker:
 
     def __call__(self, mention: Mention, choose: Chooser, shipped: Match | None) -> Match | None:
         """`shipped` is what the package's vocabularies answer."""
+        match = self._match(mention, choose, shipped)
+        return match and replace(match, is_own=match is not shipped)
+
+    def _match(self, mention: Mention, choose: Chooser, shipped: Match | None) -> Match | None:
         usual = shipped if shipped and shipped.cost < SITE and len(shipped.senses) == 1 else None
         is_here = usual and usual.senses[0] and all(self.index.id(one) is not None for one in usual.senses[0])
         is_athena = self.index.about.get("athena")
