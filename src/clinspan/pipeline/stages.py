@@ -15,6 +15,7 @@ from clinspan.pipeline.attributes import AttributeStage
 from clinspan.pipeline.codes import CodeStage
 from clinspan.pipeline.context import Context, SchemeModel, Stage
 from clinspan.pipeline.entities import EntityStage
+from clinspan.pipeline.lists import ListStage
 from clinspan.pipeline.markup import tag_visible
 from clinspan.pipeline.network import NetworkStage
 from clinspan.pipeline.relations import RelationStage
@@ -46,6 +47,7 @@ class Pipeline:
         if model.scheme.relations:
             self.stages.append(RelationStage(model))
         if facts:
+            self.stages += [ListStage(model.scheme)] if model.scheme.relations else []
             sections = SectionStage(rules.sectioner if rules else None)
             self.stages = [sections, *self.stages, place_entities, read_values, CodeStage(terminology or Terminology())]
 

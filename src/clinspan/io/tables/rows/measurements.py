@@ -61,9 +61,10 @@ def results(details: Details) -> Iterator[tuple[Entity, Entity, Value]]:
 
 def pressures(test: Entity, value: Value) -> list[tuple[Code, float]]:
     """The two numbers of a blood pressure, each with its code; nothing for any other test."""
-    if len(value.parts or ()) != 2:
-        return []
+    parts = value.parts or ()
+    return list(zip(_PRESSURES, parts, strict=True)) if len(parts) == 2 and is_blood_pressure(test) else []
+
+
+def is_blood_pressure(test: Entity) -> bool:
     is_panel = any(code.code in _BLOOD_PRESSURE_PANELS for code in test.codes or ())
-    return (
-        list(zip(_PRESSURES, value.parts or (), strict=True)) if is_panel or _BLOOD_PRESSURE.search(test.text) else []
-    )
+    return is_panel or bool(_BLOOD_PRESSURE.search(test.text))
