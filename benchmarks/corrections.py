@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from statistics import fmean
 
 from fine_tuning import clinspan as run
 
@@ -71,6 +72,13 @@ def negation_f1(tagger: Tagger, notes: list[Document]) -> float:
     return round(200 * len(gold & found) / (len(gold) + len(found)), 1)
 
 
+def action_f1(report: dict) -> float | str:
+    """Over all values together."""
+    values = [own for name, own in report["end_to_end"].items() if name.startswith("action=") and own["gold"]]
+    weights = [own["gold"] + own["found"] for own in values]
+    return round(fmean([own["f1"] for own in values], weights), 1) if values else "-"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gold", type=Path, help="annotated notes of other kinds, on which nothing should change")
@@ -93,11 +101,11 @@ def main() -> None:
         run("train", "--train", train, "-o", model, *start, *(f"--set={setting}" for setting in arguments.set))
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         print(f"Training took {usage.ru_utime + usage.ru_stime:.0f} s of CPU time.\n")
-        print("| model | negation F1 in new lists | entities F1 | present F1 | relations F1 |\n|---|---|---|---|---|")
+        print("| F1 | negation in new lists | entities | present | relations | action |\n|---|---|---|---|---|---|")
         for row, tagger, flags in ("before", base, start), ("after", clinspan.load(model), ("--model", model)):
             report = json.loads(run("evaluate", arguments.gold, *flags, "--json"))
             kept = (report.get(measure, {}).get("f1", "-") for measure in ("entities", "present", "relations"))
-            print(f"| {row} | {negation_f1(tagger, new)} | {' | '.join(map(str, kept))} |")
+            print(f"| {row} | {negation_f1(tagger, new)} | {' | '.join(map(str, kept))} | {action_f1(report)} |")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def prepare_corpus(
         if attribute not in (*used, *conventions.defaults):
             raise RecipeError(f"schemes.{name}: the corpus has no attribute '{attribute}'; {suggest(attribute, used)}")
     train, dev = ([conventions.apply(document) for document in split] for split in (train, dev))
-    for line in inspect(train, recipe.tokens.rules):
+    for line in inspect(train, recipe.tokens.rules, few=0 if known else _FEW):
         say(f"{name}: {line}")
     if misplaced := sum(not document.holds(entity) for document in dev for entity in document.entities):
         say(f"{name}: dev spans whose offsets miss their text are left out: {misplaced}")
@@ -96,7 +96,7 @@ def within_scheme(corpus: Corpus, known: Scheme, say: Callable[[str], None]) -> 
     return replace(corpus, scheme=known, unannotated=tuple(label for label in known.labels if label not in used.labels))
 
 
-def inspect(documents: Sequence[Document], rules: Rules = 1) -> list[str]:
+def inspect(documents: Sequence[Document], rules: Rules = 1, *, few: int = _FEW) -> list[str]:
     """One line for each kind of fault in the spans. They give ids and offsets, never text."""
     missing, cutting, overlapped, broken = [], [], [], []
     counts: Counter[str] = Counter()
@@ -131,8 +131,8 @@ def inspect(documents: Sequence[Document], rules: Rules = 1) -> list[str]:
     for fault, places in faults.items():
         if places:
             lines.append(f"{fault}: {len(places)} ({'; '.join(places[:_SHOWN])}{'; ...' * (len(places) > _SHOWN)})")
-    if rare := [f"{label} ({count})" for label, count in sorted(counts.items()) if count < _FEW]:
-        lines.append(f"labels with few examples (under {_FEW}) will be learned poorly: {', '.join(rare)}")
+    if rare := [f"{label} ({count})" for label, count in sorted(counts.items()) if count < few]:
+        lines.append(f"labels with few examples (under {few}) will be learned poorly: {', '.join(rare)}")
     return lines
 
 
