@@ -7,6 +7,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import clinspan
@@ -15,7 +16,7 @@ from clinspan.core.roles import role_of
 from clinspan.io.base import WriteOptions
 from clinspan.io.reading import read_documents
 from clinspan.io.tables.rows import result_table
-from clinspan.pipeline.context import Context
+from clinspan.pipeline.context import Context, Stage
 from clinspan.pipeline.sections import SectionStage, place_entities
 from clinspan.pipeline.values import read_values
 from clinspan.text.sections import Sectioner
@@ -30,6 +31,7 @@ NUMBER = re.compile(
     re.I,
 )
 SAMPLE = 200
+STAGES = ("RelationStage", "ListStage", "SectionStage", "place_entities", "read_values")
 
 
 def value_of(note: Document, span: Entity) -> Value | None:
@@ -121,12 +123,26 @@ def drug_list(count: int) -> Document:
     return Document(text, entities=entities, relations=relations, sections=[])
 
 
+def time_stages(tagger: clinspan.Tagger) -> Counter[str]:
+    """From now on, the CPU seconds of each stage gather in the result."""
+    spent: Counter[str] = Counter()
+
+    def timed(stage: Stage, note: Context) -> None:
+        spent[getattr(stage, "__name__", type(stage).__name__)] += seconds(lambda: stage(note), runs=1)
+
+    for pipeline in tagger._pipelines.values():
+        pipeline.stages = [partial(timed, stage) for stage in pipeline.stages]
+    return spent
+
+
 def cost(notes: list[Document], model: Path | None) -> None:
     tagger, tagged = clinspan.load(model), []
     tagger("Plan: 5 mg.")
+    spent = time_stages(tagger)
     whole = seconds(lambda: tagged.extend(tagger.pipe(note.text for note in notes)), runs=1)
-    stages = seconds(lambda: read_facts(tagged))
-    print(f"sections and values add {stages / (whole - stages):.1%} to tagging")
+    stages = sum(spent[name] for name in STAGES)
+    print(f"relations, sections and values add {stages / (whole - stages):.1%} to tagging")
+    print("  of which", ", ".join(f"{name} {spent[name] / (whole - stages):.1%}" for name in STAGES if spent[name]))
     for kind in ("mentions", "medications", "measurements", "problems"):
         print(f"  rows of {kind} add {seconds(lambda kind=kind: make_rows(tagged, kind)) / (whole - stages):.1%}")
     short, long = drug_list(500), drug_list(5000)

@@ -18,6 +18,7 @@ CASES = {
         "1\u00bd tablets": Value(number=1.5, unit="{tablet}"),
         "one and a half tablets": Value(number=1.5, unit="{tablet}"),
         "Two (2) Tablet(s)": Value(number=2, unit="{tablet}"),
+        "1gt": Value(number=1, unit="[drp]"),
         "ii": Value(number=2),
         "1-2 puffs": Value(number=1, high=2, unit="{puff}"),
         "2-10 units": Value(number=2, high=10, unit="U"),
@@ -104,6 +105,7 @@ CASES = {
         "L knee": Value(side="left"),
         "RUQ": Value(side="right"),
         "left and right knees": Value(side="bilateral"),
+        "ou": Value(side="bilateral"),
         "L5": None,
     },
 }

@@ -11,9 +11,9 @@ from clinspan.core.document import Entity
 from clinspan.core.facts import Relation
 from clinspan.core.roles import Role, role_of
 from clinspan.core.scheme import Scheme
-from clinspan.io.tables.rows.measurements import is_blood_pressure
 from clinspan.pipeline.context import Context
 from clinspan.text.values import read_value
+from clinspan.text.values.quantities import BLOOD_PRESSURE
 
 _Run = list[Entity]
 
@@ -59,7 +59,7 @@ def _in_prose(text: str, entities: Sequence[Entity]) -> Iterator[tuple[Entity, E
             clause = _SAME_CLAUSE.match(text, children[-1].end, children[-1].end + _REACH)
             if of_tests or _RESPECTIVELY.search(text, heads[-1].end, clause.end() if clause else 0):
                 yield from zip(heads, children, strict=True)
-        elif of_tests and len(children) == 1 and not any(map(is_blood_pressure, heads)):
+        elif of_tests and len(children) == 1 and not any(BLOOD_PRESSURE.search(head.text) for head in heads):
             value = read_value(Role.RESULT, text, children[0].start, children[0].end)
             if value and len(value.parts or ()) == len(heads):  # "BUN and creatinine 9.2/0.52"
                 yield from ((head, children[0]) for head in heads)

@@ -110,6 +110,8 @@ def read_duration(text: str) -> Value | None:
     return duration.value(comparator) if duration else None
 
 
+BLOOD_PRESSURE = re.compile(r"\b(?:(?:ni|[na])?b[./]?ps?|blood\s+pressures?)\b|^pressures?$", re.I)
+"""Finds the name of the one test whose single result is two measurements."""
 _RATIO = re.compile(r" ?(?:/|\bover\b|\bout of\b|\bof\b) ?(?=[-+]?[\d.])|:(?=[1-9])(?<=\b1:)|:(?=1$)", re.I)
 _DECORATION = re.compile(
     r"(?<=\d0)'?s(?=/|-|$)|(?<=\d)[-+]+(?=/|$| [a-z])|(?<=\d)(?:st|nd|rd|th)\b|(?<=/\d\d)[-+]\d$", re.I

@@ -8,7 +8,7 @@ from clinspan.core.facts import Value
 _SIDES = {
     "left": re.compile(r"(?i:\b(?:left|lt)\b)|\b(?:L[UL][EQL]|OS)\b|\(L\)|(?<![\w./-])L\.? (?=[A-Za-z]{2})"),
     "right": re.compile(r"(?i:\b(?:right|rt)\b)|\b(?:R[UL][EQL]|RML|OD)\b|\(R\)|(?<![\w./-])R\.? (?=[A-Za-z]{2})"),
-    "bilateral": re.compile(r"(?i:\b(?:bilat(?:eral(?:ly)?)?|b/l|both|each|bibas(?:al|ilar))\b)|\b(?:B[UL]E|OU)\b"),
+    "bilateral": re.compile(r"(?i:\b(?:bilat(?:eral(?:ly)?)?|b/l|both|each|ou|bibas(?:al|ilar))\b)|\bB[UL]E\b"),
 }
 _DIRECTION = re.compile(r"(?i)\b(?:left|right)[ -]to[ -](?:left|right)\b|\bleft shift\b|\bcervical os\b")
 

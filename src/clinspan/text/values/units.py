@@ -20,7 +20,7 @@ _OTHERS = _spellings("""
     kg kg kilo kilogram; g g gm gram gramme; mg mg mgm milligram; ug ug mcg mic microg microgram; ng ng nanogram
     pg pg picogram; [lb_av] lb pound #; [oz_av] oz ounce
     L l lt liter litre; dL dl deciliter; mL ml cc milliliter millilitre; uL ul mcl microliter; fL fl; nL nl
-    [tsp_us] tsp teaspoon teaspoonful; [tbs_us] tbs tbsp tablespoon tablespoonful; [drp] drop gtt
+    [tsp_us] tsp teaspoon teaspoonful; [tbs_us] tbs tbsp tablespoon tablespoonful; [drp] drop gtt gt
     mol mol; mmol mmol millimole; umol umol mcmol micromol; nmol nmol; pmol pmol; meq meq milliequivalent
     mosm mosm mosmol; U u unit; [IU] iu; m[IU] miu; u[IU] uiu mciu; k[IU] kiu; kU ku; uU uu; mU milliunit
     % % percent pct; [ppm] ppm; [ppb] ppb; mm[Hg] mmhg torr; cm[H2O] cmh2o; kPa kpa

@@ -1,6 +1,5 @@
 """One row for each value of a test."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -10,6 +9,7 @@ from clinspan.core.roles import Role
 from clinspan.core.scheme import Scheme
 from clinspan.io.tables.rows.details import Details, as_written
 from clinspan.io.tables.rows.spans import EVIDENCE, NAMING, Cells, span_cells
+from clinspan.text.values.quantities import BLOOD_PRESSURE
 
 _COLUMNS: dict[str, type] = {
     **NAMING,
@@ -17,7 +17,6 @@ _COLUMNS: dict[str, type] = {
     **EVIDENCE,
     "present": bool,
 }
-_BLOOD_PRESSURE = re.compile(r"\b(?:(?:ni|[na])?b[./]?ps?|blood\s+pressures?)\b|^pressures?$", re.I)
 _BLOOD_PRESSURE_PANELS = ("85354-9", "55284-4", "35094-2")
 _PRESSURES = (
     Code(system="LOINC", code="8480-6", name="Systolic blood pressure"),
@@ -62,9 +61,9 @@ def results(details: Details) -> Iterator[tuple[Entity, Entity, Value]]:
 def pressures(test: Entity, value: Value) -> list[tuple[Code, float]]:
     """The two numbers of a blood pressure, each with its code; nothing for any other test."""
     parts = value.parts or ()
-    return list(zip(_PRESSURES, parts, strict=True)) if len(parts) == 2 and is_blood_pressure(test) else []
+    return list(zip(_PRESSURES, parts, strict=True)) if len(parts) == 2 and _is_blood_pressure(test) else []
 
 
-def is_blood_pressure(test: Entity) -> bool:
+def _is_blood_pressure(test: Entity) -> bool:
     is_panel = any(code.code in _BLOOD_PRESSURE_PANELS for code in test.codes or ())
-    return is_panel or bool(_BLOOD_PRESSURE.search(test.text))
+    return is_panel or bool(BLOOD_PRESSURE.search(test.text))
