@@ -51,8 +51,7 @@ def main() -> None:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-background-networking", "--disable-quic"]
         )
-        height = 860 if arguments.page == "review" else 740
-        page = browser.new_page(viewport={"width": 1400, "height": height}, color_scheme=arguments.theme)
+        page = browser.new_page(viewport={"width": 1400, "height": 860}, color_scheme=arguments.theme)
         (open_review if arguments.page == "review" else open_file)(page, command)
         if arguments.page == "report":
             page.locator("#notes mark[data-label=medication]").first.hover()

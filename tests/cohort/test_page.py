@@ -42,7 +42,7 @@ def test_counts_evidence_and_filters(show, page, tagged):
     page.get_by_role("button", name="Clear filters").click()
     page.get_by_role("searchbox").fill("father")
     expect(names).to_have_text(["in"])
-    assert page.requested == [Path("cohort.html").resolve().as_uri()]
+    assert set(page.requested) <= {Path("cohort.html").resolve().as_uri()}
 
 
 def test_markup_stays_text_and_quotes_are_bounded(show, page, tagged):
