@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from clinspan.cohort.intake import Intake, Note
     from clinspan.cohort.patients import Cohort
     from clinspan.jobs.job import Tally
-    from clinspan.jobs.notes import Feed
+    from clinspan.jobs.notes import Notes
     from clinspan.pipeline.settings import Settings
 
 _TABLE = "cohort_patients"
@@ -78,7 +78,6 @@ def cohort(
     workers: options.Workers = None,
 ) -> None:
     """Find the patients who meet some criteria, with the evidence. Without -o, a pipe gets CSV."""
-    from clinspan.cli.progress import JobProgress
     from clinspan.cohort import definition as definitions
     from clinspan.cohort.intake import Intake
     from clinspan.cohort.patients import Cohort
@@ -136,8 +135,7 @@ def cohort(
         output = None if output == STANDARD_STREAM else output
         write, kept = _writer(definition, output, to, output_table, endpoints.files, messages)
         found = Cohort(definition, settings.chosen_scheme, terminology, quotes=kept)
-        with JobProgress(tally, notes.count).showing():
-            _gather(notes, intake, found, settings, workers or usable_cores(), tally)
+        _gather(notes, intake, found, settings, workers or usable_cores(), tally)
     remarks = [*intake.remarks(), *found.remarks()]
     if tally.failed:
         remarks.append(f"records that failed, and whose evidence is missing: {tally.failed:,}")
@@ -185,8 +183,9 @@ def _writer(
     return lambda found, remarks: write(found, path, name, remarks, messages.notice), page.QUOTES if name == PAGE else 1
 
 
-def _gather(feed: Feed, intake: Intake, found: Cohort, settings: Settings, workers: int, tally: Tally) -> None:
+def _gather(feed: Notes, intake: Intake, found: Cohort, settings: Settings, workers: int, tally: Tally) -> None:
     """Tagged documents go straight to their patients, so that no model is loaded unless a note needs one."""
+    from clinspan.cli.progress import JobProgress
     from clinspan.jobs.notes import Item
     from clinspan.jobs.workers import tag_in_order
 
@@ -221,7 +220,9 @@ def _gather(feed: Feed, intake: Intake, found: Cohort, settings: Settings, worke
                 waiting.append(note)
                 yield Item(note.where, note.document)
 
-    with closing(tag_in_order(untagged(), settings, workers)) as items:
+    # Counting reads the input once more, which for tagged documents would double the work.
+    progress = JobProgress(tally, lambda: feed.count() if waiting else None)
+    with progress.showing(), closing(tag_in_order(untagged(), settings, workers)) as items:
         for item in items:
             note = waiting.popleft()
             if isinstance(item.record, Document):
