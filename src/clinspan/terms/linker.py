@@ -103,7 +103,7 @@ class Linker:
     def _spelt(self, domain: str, text: str) -> Match | None:
         """A name that only its endings or its order tell from another."""
         entry = self.index.entries([name := literal_key(text)], domain).get(name)
-        return entry and Match(entry.senses, 0.0)
+        return Match(entry.senses, 0.0) if entry else None
 
     def _searched(self, domain: str, said: Words, site: Words, degree: Words) -> Match | None:
         return search(self.index, domain, said, site, degree)
