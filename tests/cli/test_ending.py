@@ -86,6 +86,13 @@ def test_a_read_only_output_is_refused_before_any_note_is_tagged(cli, notes, key
     assert f"{Path(locked)} is read-only" in result.err
 
 
+@pytest.mark.parametrize("command", [("train", "fast", "--train"), ("pretrain", "flair")])
+def test_a_read_only_output_is_refused_before_training(cli, toy_corpus, tmp_path, monkeypatch, command):
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
+    result = cli(*command, toy_corpus, "-o", tmp_path / "model")
+    assert (result.status, f"{tmp_path} is read-only" in result.err) == (2, True)
+
+
 @posix
 def test_a_label_beyond_the_outputs_encoding_is_escaped(shell, tmp_path):
     write_jsonl(tmp_path / "greek.jsonl", [annotate("No [gout|\u03b2].")])

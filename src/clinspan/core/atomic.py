@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from clinspan.core.errors import InputError
+
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
@@ -28,6 +30,16 @@ def replacing(target: Path) -> Iterator[Path]:
         remove(old)
     finally:
         remove(draft)
+
+
+def check_writable(output: Path) -> None:
+    """A file or a folder is made beside its place and renamed, which needs the folder above it too."""
+    places = [output] if output.exists() else []
+    if not places or output.is_file() or output.is_dir():
+        places.append(next(filter(Path.exists, output.resolve().parents), output))
+    for place in places:
+        if not os.access(place, os.W_OK):
+            raise InputError(f"{place} is read-only: name another output")
 
 
 def remove(path: Path) -> None:

@@ -1,7 +1,6 @@
 """From a stream of documents to an output that is whole or not there."""
 
 import gzip
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, cast
 
-from clinspan.core.atomic import replacing
+from clinspan.core.atomic import check_writable, replacing
 from clinspan.core.document import Document
 from clinspan.core.errors import InputError
 from clinspan.io.base import MENTIONS, TABLE_FORMATS, WriteOptions
@@ -55,7 +54,7 @@ def check_output(output: Path | None, entry: Format, inputs: Iterable[Path | Non
     """Refuse an output that would destroy an input, or a folder of other files, or that cannot be written."""
     if output is None:
         return
-    _check_writable(output)
+    check_writable(output)
     if not output.exists():
         return
     if any(path is not None and path.exists() and output.samefile(path) for path in inputs):
@@ -103,16 +102,6 @@ def opened(output: Path | None) -> Iterator[IO[bytes]]:
     else:
         with replacing(output) as draft, (gzip.open if output.suffix.lower() == ".gz" else open)(draft, "wb") as stream:
             yield cast(IO[bytes], stream)
-
-
-def _check_writable(output: Path) -> None:
-    """A file or a folder is made beside its place and renamed, which needs the folder above it too."""
-    places = [output] if output.exists() else []
-    if not places or output.is_file() or output.is_dir():
-        places.append(next(filter(Path.exists, output.resolve().parents), output))
-    for place in places:
-        if not os.access(place, os.W_OK):
-            raise InputError(f"{place} is read-only: name another output")
 
 
 def _flushing(documents: Iterable[Document]) -> Iterator[Document]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from clinspan.core.atomic import check_writable
 from clinspan.core.errors import InputError, RecipeError, suggest
 from clinspan.core.scheme import Scheme
 from clinspan.model.bundle import MANIFEST, Bundle, Manifest
@@ -126,6 +127,7 @@ def _check_output(output: Path, sources: Sequence[Bundle]) -> None:
         raise InputError(
             f"{output} is the model that training starts from, which is never overwritten: name another output"
         )
+    check_writable(output)
     if not output.exists():
         return
     files = {path.relative_to(output).as_posix() for path in output.rglob("*") if not path.is_dir()}

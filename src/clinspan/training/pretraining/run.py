@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 
-from clinspan.core.atomic import remove, replacing
+from clinspan.core.atomic import check_writable, remove, replacing
 from clinspan.core.errors import InputError
 from clinspan.io.base import ignore
 from clinspan.training.pretraining.corpus import spooled
@@ -74,6 +74,7 @@ def pretrain(
 
 
 def _check_output(output: Path) -> None:
+    check_writable(output)
     if not output.exists() or (output / CHECKPOINT).is_file():
         return
     if not output.is_dir() or any(not path.match(_DRAFTS) for path in output.iterdir()):
