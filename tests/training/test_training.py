@@ -108,6 +108,9 @@ def test_the_weights_that_ship_come_back_into_torch():
         assert np.corrcoef(restored.ravel(), shipped.ravel())[0, 1] > 0.995
 
 
+BRIEF = ("--set", "training.batch_size=128")  # so little is rehearsed
+
+
 def test_fine_tuning_on_new_labels_adds_a_scheme_and_keeps_the_old(cli, tmp_path, tagger):
     marked = [
         f"She lives with her [{kin}|kin] and has {problem}."
@@ -115,7 +118,7 @@ def test_fine_tuning_on_new_labels_adds_a_scheme_and_keeps_the_old(cli, tmp_path
         for problem in ("gout", "asthma")
     ]
     notes = write_jsonl(tmp_path / "notes.jsonl", map(annotate, marked))
-    result = cli("train", "--train", notes, "-o", tmp_path / "model", "--set", "epochs=2")
+    result = cli("train", "--train", notes, "-o", tmp_path / "model", "--set", "epochs=2", *BRIEF)
     assert result.status == 0
     tuned = clinspan.load(tmp_path / "model")
     assert list(tuned.schemes) == [*tagger.schemes, "custom"]
@@ -125,7 +128,7 @@ def test_fine_tuning_on_new_labels_adds_a_scheme_and_keeps_the_old(cli, tmp_path
 
 
 def test_fine_tuning_on_known_labels_goes_on_with_their_scheme(cli, tmp_path, toy_corpus, tagger):
-    assert cli("train", "--train", toy_corpus, "-o", tmp_path / "model", "--set", "epochs=1").status == 0
+    assert cli("train", "--train", toy_corpus, "-o", tmp_path / "model", "--set", "epochs=1", *BRIEF).status == 0
     tuned = clinspan.load(tmp_path / "model")
     assert (tuned.scheme, tuned.schemes) == (tagger.scheme, tagger.schemes)
     assert "dosage" in [entity.label for entity in tuned("Takes aspirin 81 mg daily.").entities]

@@ -29,6 +29,8 @@ from clinspan.training.tasks import Corpus, Supervised, Task, encode
 _ARCHITECTURE = ("embeddings", "encoder", "entities", "attributes", "relations")
 _PROBE_BATCHES = 24
 _PROBE_STEPS = 150
+# A corrected status is one term of a loss that is spread over all tokens, and rehearsal would drown it.
+_STATUS_WEIGHT = 8
 
 
 def fine_tuning_recipe(base: Manifest, overrides: Iterable[str]) -> Recipe:
@@ -69,11 +71,17 @@ def extend(
         if isinstance(module, torch.nn.Dropout):
             # Its noise would count as drift from the original, and undoing that would itself move the weights.
             module.p = 0.0
-    penalty = partial(keeper.drift, untaught) if untaught else None
+    # Where the notes correct an attribute, to hold another scheme's attribute of that name would contradict them.
+    corrected = {name for _, name in taught} - {ENTITIES, RELATIONS}
+    held = {(index, name) for index, name in untaught if name not in corrected}
+    penalty = partial(keeper.drift, held) if held else None
     tasks: list[Task] = []
     for index, corpus in zip(indices, corpora, strict=True):
         if index >= len(base.manifest.schemes):
             _probe(network, index, corpus, features, recipe)
+        else:
+            for head in network.scheme_heads[index].attribute_heads:
+                head.weight *= _STATUS_WEIGHT
         tasks.append(Rehearsed(Supervised(corpus, index, network, features, recipe, penalty), keeper, features, recipe))
     return features, network, schemes, corpora, tasks
 
