@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import sys
 
@@ -21,10 +22,10 @@ def test_a_pipe_gets_json_lines(cli):
 
 def test_the_terminal_view_is_coloured_and_note_text_cannot_steer_it(tagger):
     screen = io.StringIO()
-    show([tagger("No fever.\r\n[red]x \x1b]0;title\x07")], tagger.scheme, Console(file=screen, force_terminal=True))
+    show([tagger("No fever.\r\n[bold]x \x1b]0;title\x07")], tagger.scheme, Console(file=screen, force_terminal=True))
     assert "negative" in screen.getvalue()
     assert "\x1b[9" in screen.getvalue()
-    assert "[red]" in screen.getvalue()
+    assert "[bold]" in screen.getvalue()
     assert "\x1b]" not in screen.getvalue()
 
 
@@ -81,7 +82,7 @@ def test_a_wrong_call_gets_one_line(cli, arguments, words):
         ("transformer/tokenizer.json", None, "tokenizer.json is missing"),
         ("manifest.json", lambda data: data[:100], "manifest.json is damaged"),
         ("manifest.json", lambda data: data.replace(b'"schemes"', b'"x"'), "manifest.json is damaged"),
-        ("manifest.json", lambda data: data.replace(b'"format": 1', b'"format": 99'), "format 99"),
+        ("manifest.json", lambda data: re.sub(rb'"format": \d+', b'"format": 99', data), "format 99"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused_by_name(cli, tmp_path, name, damage, words):
