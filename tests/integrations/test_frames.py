@@ -132,7 +132,7 @@ def test_spark_agrees_with_one_process(other_model, tmp_path, monkeypatch):
             expected = records(tag_frame(frame, single, keep_columns=["seen.on"]))
             assert [row.asDict() for row in result.collect()] == expected
         [drug] = tag_spark(notes, rows="medications").collect()
-        assert [drug.asDict()] == records(tag_frame(frame, tagger, rows="medications"))
+        assert [drug.asDict()] == records(tag_frame(frame, clinspan.load(), rows="medications"))
         assert len(results[0].columns) > len(results[1].columns)
         client.stop()
 
