@@ -13,7 +13,7 @@ _WORD = re.compile(r"\w+")
 
 def label_abbreviations(note: Context) -> None:
     """A longer span that holds the abbreviation stays as it is."""
-    if note.keep_spans:
+    if note.keep_spans or not (defined := long_forms(note.text)):
         return
     owners = {index: own for covered, own in zip(note.entity_tokens(), note.entities, strict=True) for index in covered}
     words = defaultdict(list)
@@ -21,7 +21,7 @@ def label_abbreviations(note: Context) -> None:
         words[word[0]].append(word.start())
     spans: dict[tuple[int, int], Entity | None] = {(entity.start, entity.end): entity for entity in note.entities}
     taken = set(owners)
-    for short, long in long_forms(note.text).items():
+    for short, long in defined.items():
         within = [owners.get(index) for index in token_range(note.tokens, long.end - len(long.text), long.end)]
         source = within[-1] if within else None
         if any(within) and not source:  # a span names only part of what is abbreviated

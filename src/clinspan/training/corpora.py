@@ -1,7 +1,7 @@
 """The user's annotated files, made ready for training, with a report of what cannot be learned from them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 
@@ -73,6 +73,10 @@ def prepare_corpus(
         dev = train
         say(f"{name}: no dev data and too few documents to hold any out, so dev scores are on the training data")
     return Corpus(scheme, train, dev)
+
+
+def word_counts(documents: Iterable[Document], rules: Rules) -> Counter[str]:
+    return Counter(word for document in documents for word in tokenize(document.text, rules).words)
 
 
 def beyond(used: Scheme, scheme: Scheme) -> list[str]:

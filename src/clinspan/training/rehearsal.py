@@ -18,13 +18,13 @@ from clinspan.model.features import FeatureStack
 from clinspan.model.recipe import Recipe
 from clinspan.nn.batch import Batch
 from clinspan.nn.network import Network
+from clinspan.training.divergence import TEMPERATURE, divergence
 from clinspan.training.examples import Example, collate, make_batches, make_examples
 from clinspan.training.tasks import Step, Task, encode
 
 Output = tuple[int, str]
 """A scheme's place among the heads, and the name of one of its outputs."""
 
-_TEMPERATURE = 2.0
 _REHEARSALS_A_STEP = 0.5
 # A few notes fill so few batches that a run would end before it had learned them.
 _MIN_STEPS_AN_EPOCH = 8
@@ -47,11 +47,10 @@ class Keeper:
                 if (index, name) not in outputs:
                     continue
                 if name == RELATIONS:  # vectors, not scores
-                    total = total + functional.mse_loss(now, then)
+                    total = total + TEMPERATURE**2 * functional.mse_loss(now, then)
                 else:
-                    now, then = (functional.log_softmax(scores[0] / _TEMPERATURE, 1) for scores in (now, then))
-                    total = total + functional.kl_div(now, then, reduction="batchmean", log_target=True)
-        return total * _TEMPERATURE**2
+                    total = total + divergence(now[0], then[0]).mean()
+        return total
 
 
 class Rehearsed:

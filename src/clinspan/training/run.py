@@ -3,7 +3,6 @@
 import hashlib
 import json
 import time
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,8 @@ from clinspan.model.features import FeatureStack
 from clinspan.model.recipe import Recipe
 from clinspan.nn.cache import caching
 from clinspan.nn.network import Network
-from clinspan.text.tokens import tokenize
 from clinspan.training.checkpoint import Checkpoints, as_begun
-from clinspan.training.corpora import Splits, prepare_corpus
+from clinspan.training.corpora import Splits, prepare_corpus, word_counts
 from clinspan.training.distilling.course import enrol
 from clinspan.training.distilling.student import student_recipe
 from clinspan.training.finetune import extend
@@ -117,8 +115,7 @@ def train(
 
 
 def _create(recipe: Recipe, corpora: Sequence[Corpus]) -> tuple[FeatureStack, Network]:
-    texts = (document.text for corpus in corpora for document in corpus.train)
-    words = Counter(word for text in texts for word in tokenize(text, recipe.tokens.rules).words)
+    words = word_counts((document for corpus in corpora for document in corpus.train), recipe.tokens.rules)
     return Network.create(recipe, [corpus.scheme for corpus in corpora], words)
 
 

@@ -26,10 +26,10 @@ from clinspan.pipeline.network import NetworkStage
 from clinspan.text.tokens import Tokens
 from clinspan.text.windows import Window
 from clinspan.training.augment import Augmenter
+from clinspan.training.divergence import divergence
 from clinspan.training.examples import collate, collate_pairs, make_batches
 from clinspan.training.tasks import Step, encode
 
-_TEMPERATURE = 2.0
 # Given spans can lie anywhere, so a token outside every entity still has a little say in the attributes' loss.
 _OUTSIDE_WEIGHT = 0.1
 
@@ -109,11 +109,11 @@ class Lessons:
             if name == RELATIONS:
                 losses.append(_relative_error(student, teacher))
             elif name == ENTITIES:
-                losses.append(_divergence(student, teacher).mean())
+                losses.append(divergence(student, teacher).mean())
                 # The CRF reads the scores of unlikely tags too, which the divergence hardly sees.
                 losses.append(_relative_error(student.log_softmax(1), teacher.log_softmax(1)))
             else:
-                losses.append((_divergence(student, teacher) * inside.clamp(min=_OUTSIDE_WEIGHT)).mean())
+                losses.append((divergence(student, teacher) * inside.clamp(min=_OUTSIDE_WEIGHT)).mean())
         if pairs := collate_pairs([(answer.pairs, answer.related) for answer in answers], device):
             losses.append(self._pair_loss(given[RELATIONS], taught[RELATIONS], pairs) / len(inside))
         return sum(losses[1:], losses[0])
@@ -125,13 +125,7 @@ class Lessons:
         given = self._heads.relations.logits(student, pairs)[known]
         taught = self._relations.to(teacher.device).logits(teacher, pairs)[known].detach()
         # A pair is related or not: two classes, the second with the score 0.
-        return _divergence(*(functional.pad(own.unsqueeze(1), (0, 1)) for own in (given, taught))).sum()
-
-
-def _divergence(student: Tensor, teacher: Tensor) -> Tensor:
-    """[rows]: Kullback-Leibler, between scores [rows, classes] that are softened to show the teacher's doubts."""
-    given, taught = ((scores / _TEMPERATURE).log_softmax(1) for scores in (student, teacher))
-    return _TEMPERATURE**2 * functional.kl_div(given, taught, log_target=True, reduction="none").sum(1)
+        return divergence(*(functional.pad(own.unsqueeze(1), (0, 1)) for own in (given, taught))).sum()
 
 
 def _relative_error(student: Tensor, teacher: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """The student as it starts: as much of its teacher as fits into it."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from itertools import islice
@@ -20,6 +19,7 @@ from clinspan.nn.network import Network
 from clinspan.nn.shrinking import copy_leading, shrink
 from clinspan.nn.storage import load_network
 from clinspan.text.tokens import tokenize
+from clinspan.training.corpora import word_counts
 from clinspan.training.warm_start import warm_start
 
 _SAMPLE_NOTES = 40
@@ -66,7 +66,8 @@ def _create(
     text: Sequence[Document],
 ) -> tuple[FeatureStack, Network]:
     rules = recipe.tokens.rules
-    words = Counter(word for document in text for word in tokenize(document.text, rules).words)
+    # Counting takes a pass over all the text, which an encoder that comes from the teacher does not need.
+    words = word_counts(text if recipe.embeddings.keys() - inherited.keys() else (), rules)
     sample = Random(recipe.training.seed).sample(text, min(len(text), _SAMPLE_NOTES))
     featurizers, embeddings = {}, {}
     for name, config in recipe.embeddings.items():
