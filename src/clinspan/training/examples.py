@@ -40,6 +40,7 @@ class Example:
     entity_tags: NDArray[np.int64]  # [tokens]
     attribute_tags: NDArray[np.int64]  # [tokens, attributes]
     spans: list[tuple[int, int]]
+    """Those whose attributes a span head learns."""
     span_values: list[list[int]]  # [spans, attributes]
     unannotated: Sequence[str]
     pairs: Pairs | None
@@ -66,6 +67,7 @@ def make_examples(
             elif entity.label in attribute.labels:
                 value_tags[covered, column] = UNKNOWN
     starts, ends = np.array([span[:2] for span in spans], np.int64).reshape(-1, 2).T
+    stretched = _stretched_ends(tokens.words, spans, (values != UNKNOWN).any(1).tolist(), config.stretch)
     pairing = Pairing(scheme) if scheme.relations and document.relations is not None else None
     if pairing:
         span_table = pairing.table([covered for covered, _ in placed], [entity.label for _, entity in placed])
@@ -88,18 +90,30 @@ def make_examples(
                 inside.append(row)
             else:  # a piece of an entity is no legal tag sequence
                 known[max(starts[row] + shift, 0) : ends[row] + shift] = False
+        judged = [(row, spans[row].end) for row in inside]
+        judged += [(row, stretched[row]) for row in inside if spans[row].end < stretched[row] <= core.stop]
         words = [tokens.words[index] for index in indices]
         yield Example(
             words=words,
             size=sum(features.sizes(words)),
             entity_tags=np.where(known, entity_tags[indices], UNKNOWN),
             attribute_tags=np.where(known[:, None], value_tags[indices], UNKNOWN),
-            spans=[(spans[row].start + shift, spans[row].end + shift) for row in inside],
-            span_values=values[inside].tolist(),
+            spans=[(spans[row].start + shift, end + shift) for row, end in judged],
+            span_values=[values[row].tolist() for row, _ in judged],
             unannotated=document.unannotated,
             pairs=pairs,
             related=related,
         )
+
+
+def _stretched_ends(words: Sequence[str], spans: Sequence[Span], has_status: Sequence[bool], most: int) -> list[int]:
+    """Where each span ends if it takes the words after it, up to a mark, a break or a mention with a status."""
+    mentions = {span.start for span, own in zip(spans, has_status, strict=True) if own}
+    ends = []
+    for span in spans:
+        after = range(span.end, min(span.end + most, len(words)))
+        ends.append(next((at for at in after if at in mentions or not words[at][0].isalnum()), after.stop))
+    return ends
 
 
 def _gold_relations(document: Document, learned: Sequence[Entity], scheme: Scheme) -> dict[tuple[int, int], list[int]]:

@@ -53,6 +53,8 @@ class AttributeConfig(Table):
     """BILOU tags in place of one tag for each value."""
     tag_default: bool = True
     """False tags an attribute's default value as O, so that only the unusual values are spans."""
+    stretch: NonNegativeInt = 0
+    """The span head also learns each mention with up to so many of the words after it, as other tools mark spans."""
     weight: NonNegativeFloat = 1.0
     weights: dict[str, NonNegativeFloat] = {}
     """Overrides `weight` for the attributes named."""
