@@ -1,4 +1,4 @@
-"""List the notes in corpus/ that share a run of ten words with a dev or test text. Exits 1 if there are any."""
+"""List the notes in corpus/ that share a run of ten words, or all of fewer, with a dev or test text. Exits 1 if any."""
 
 import argparse
 import re
@@ -21,7 +21,7 @@ RUN = 10
 
 def runs(text: str) -> set[tuple[str, ...]]:
     words = re.findall(r"\w+", text.lower())
-    return {tuple(words[start : start + RUN]) for start in range(len(words) - RUN + 1)}
+    return {tuple(words[start : start + RUN]) for start in range(max(1, len(words) - RUN + 1))}
 
 
 def main() -> int:
