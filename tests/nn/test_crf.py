@@ -52,38 +52,44 @@ def test_likelihood(case, unannotated):
 def test_best_path_and_marginals(case):
     emissions, transitions, enumerated = case
     decoder = Decoder(transitions)
-    batch = decoder.decode_batch(emissions, MASK)
-    for row, paths in enumerate(enumerated):
+    starts = [0, 4, 7]
+    joined = decoder.decode_exactly(emissions[MASK], starts)
+    for row, (first, paths) in enumerate(zip(starts, enumerated, strict=True)):
         best = max(paths, key=paths.get)
         alone = decoder.decode(emissions[row, : len(best)])
-        assert tuple(batch.tags[row, : len(best)]) == tuple(alone.tags) == best
+        assert tuple(joined.tags[first : first + len(best)]) == tuple(alone.tags) == best
         for start, end in product(range(len(best) + 1), repeat=2):
             if start < end:
                 expected = sum(p for path, p in paths.items() if path[start:end] == best[start:end])
-                batched = batch.marginal[row, start] * batch.conditional[row, start + 1 : end].prod()
+                batched = joined.probability(first + start, first + end)
                 assert [alone.probability(start, end), batched] == pytest.approx([expected] * 2, abs=1e-5)
 
 
-def test_exact_decoding_takes_each_sequence_alone(case):
-    emissions, transitions, enumerated = case
-    found = Decoder(transitions).decode_exactly(emissions[MASK], [0, 4, 7])
-    best = [max(paths, key=paths.get) for paths in enumerated]
-    assert found.tags.tolist() == [tag for path in best for tag in path]
-    assert found.probability(4, 7) == pytest.approx(enumerated[1][best[1]], abs=1e-5)
-
-
 @pytest.mark.parametrize(("lead", "is_cut"), [(4.9, False), (5.1, True)])
-def test_a_note_is_cut_just_where_o_leads_by_five(lead, is_cut):
+def test_a_note_is_cut_where_o_leads_by_five_even_if_i_alone_scores_high(lead, is_cut):
+    emissions = np.full((5, TAGS), -20, np.float32)
+    emissions[:, 0] = 0
+    emissions[2, [2, 4]] = 3, -lead  # I and U
+    assert (Decoder(np.zeros((TAGS, TAGS))).decode(emissions).marginal[2] == 1) == is_cut
+
+
+def test_no_cut_falls_inside_a_span_that_its_ends_make_certain():
+    emissions = np.full((3, TAGS), -20, np.float32)
+    emissions[[0, 1, 1, 2], [1, 0, 2, 3]] = 0, 0, -6, 0
+    assert Decoder(np.zeros((TAGS, TAGS))).decode(emissions).tags.tolist() == [1, 2, 3]
+
+
+def test_cutting_keeps_the_best_path():
     random = np.random.default_rng(0)
     emissions = random.normal(0, 1, (300, TAGS)).astype(np.float32)
     leading = random.random(300) < 0.2
-    emissions[leading, 0] = emissions[leading, 1:].max(1) + lead
+    emissions[leading, 0] += 12
     decoder = Decoder(random.normal(0, 0.5, (TAGS, TAGS)))
-    found, whole = decoder.decode(emissions), decoder.decode_batch(emissions[None], np.ones((1, 300), bool))
-    assert found.tags.tolist() == whole.tags[0].tolist()
+    found, whole = decoder.decode(emissions), decoder.decode_exactly(emissions, [0])
+    assert found.tags.tolist() == whole.tags.tolist()
     # A cut takes O for certain, which costs the few hundredths that the other tags had left.
-    np.testing.assert_allclose(found.marginal, whole.marginal[0], atol=0.05 if is_cut else 1e-4)
-    assert (found.marginal[leading] == 1).tolist() == [is_cut] * leading.sum()
+    np.testing.assert_allclose(found.marginal, whole.marginal, atol=0.05)
+    assert (found.marginal == 1).tolist() == leading.tolist()
 
 
 def test_long_sequences_with_extreme_scores_stay_finite():

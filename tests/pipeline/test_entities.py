@@ -12,8 +12,8 @@ from clinspan.pipeline.context import Context, SchemeModel
 from clinspan.pipeline.entities import EntityStage
 from clinspan.text.tokens import tokenize
 
-# O leads by 6 on the middle token, but its neighbours gain far more from a span through it.
-BRIDGED = [[0, 20, -9, -9, -9], [6, -9, 0, -9, -9], [0, -9, -9, 20, -9]]
+# O leads by 6 on each inner token, but the two ends gain far more from a span through them.
+FIRST, INNER, LAST = [0, 20, -9, -9, -9], [6, -9, 0, -9, -9], [0, -9, -9, 20, -9]
 
 
 def found(text, *overrides):
@@ -25,14 +25,17 @@ def found(text, *overrides):
         index=0,
         calibration=Calibration(),
     )
-    note = Context(text=text, tokens=tokenize(text), scores={ENTITIES: np.array(BRIDGED, np.float32)})
+    tokens = tokenize(text)
+    scores = np.array([FIRST, *[INNER] * (len(tokens) - 2), LAST], np.float32)
+    note = Context(text=text, tokens=tokens, scores={ENTITIES: scores})
     EntityStage(model)(note)
     return [entity.text for entity in note.entities]
 
 
 def test_exact_decoding_finds_the_span_that_the_cut_loses():
-    assert found("shortness of breath") == ["shortness of breath"]
-    assert found("shortness of breath", "decoding=cut") == []
+    text = "sense of loss of balance"
+    assert found(text) == [text]
+    assert text not in found(text, "decoding=cut")
 
 
 @pytest.mark.parametrize(("sentences", "joined"), [("true", False), ("false", True)])

@@ -1,5 +1,6 @@
 """The command line. Each command has a module, which imports its heavy libraries only when it runs."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -36,4 +37,6 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # NumPy's products are small here, and its other threads would only spin. It reads this as it is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     ending.run(lambda: app(arguments, prog_name="clinspan"))

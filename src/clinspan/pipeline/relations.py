@@ -51,4 +51,4 @@ class RelationStage:
         means = (sums[end, role] - sums[start, role]) / (end - start).clip(1).astype(np.float32)[..., None]
         child, head, between = means.transpose(1, 0, 2)
         hidden = np.hstack([child, head, between, child * head]) @ self._hidden[0].T + self._hidden[1]
-        return np.maximum(hidden + self._cues[pairs.cues].sum(1), 0) @ self._output[0].T + self._output[1]
+        return np.maximum(hidden + self._cues[pairs.cues.T].sum(0), 0) @ self._output[0].T + self._output[1]

@@ -43,6 +43,8 @@ class Entry:
 
 
 _CONCEPT = "c.system, c.code, c.name"
+# Enough for the shipped vocabularies. A mapped page is read without a system call, and workers share it.
+_MAPPED_BYTES = 16_000_000
 
 
 class Index:
@@ -156,6 +158,7 @@ class Index:
                 self._local.connection = sqlite3.connect(
                     f"{self.path.resolve().as_uri()}?mode=ro&immutable=1", uri=True
                 )
+                self._local.connection.execute(f"PRAGMA mmap_size = {_MAPPED_BYTES}")
                 self._local.process = os.getpid()
             return self._local.connection.execute(query, values).fetchall()
         except sqlite3.DatabaseError as error:

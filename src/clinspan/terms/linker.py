@@ -114,7 +114,12 @@ def _size(match: Match) -> int:
 
 
 def score(match: Match) -> float:
-    return round(float(np.interp(match.cost, _COSTS, _OWN_SCORES if match.is_own else _SCORES)), 2)
+    return _interpolated(match.cost, _OWN_SCORES if match.is_own else _SCORES)
+
+
+@lru_cache(maxsize=1_000)
+def _interpolated(cost: float, scores: tuple[float, ...]) -> float:
+    return round(float(np.interp(cost, _COSTS, scores)), 2)
 
 
 def codes(match: Match | None) -> list[Code]:
