@@ -15,6 +15,8 @@ HELD_OUT = (
     "hard-cases",
     "maccrobat/dev",
     "maccrobat/test",
+    "ncbi-disease/pubtator/NCBIdevelopset_corpus.txt",
+    "ncbi-disease/pubtator/NCBItestset_corpus.txt",
 )
 RUN = 10
 
@@ -24,11 +26,14 @@ def runs(text: str) -> set[tuple[str, ...]]:
     return {tuple(words[start : start + RUN]) for start in range(max(1, len(words) - RUN + 1))}
 
 
+def held_out_runs(data: Path) -> set[tuple[str, ...]]:
+    return {run for document in read_documents(data / name for name in HELD_OUT) for run in runs(document.text)}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of corpora")
-    data = parser.parse_args().data
-    held_out = {run for document in read_documents(data / name for name in HELD_OUT) for run in runs(document.text)}
+    held_out = held_out_runs(parser.parse_args().data)
     corpus = list(read_documents([Path(__file__).parents[1] / "corpus"]))
     shared = [document.id for document in corpus if runs(document.text) & held_out]
     print(f"{len(shared)} of {len(corpus)} notes overlap", *shared, sep="\n")

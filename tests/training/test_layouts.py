@@ -23,6 +23,15 @@ def vary(**config):
     return Augmenter([NOTE], Scheme.of("s", [NOTE]), AugmentConfig(**config))([NOTE] * 40, Random(0))
 
 
+def test_stress_puts_mentions_in_capitals_and_leaves_the_rest():
+    varied = vary(stress=1)[0]
+    assert varied.text != NOTE.text
+    assert varied.text.lower() == NOTE.text.lower()
+    assert all(map(varied.holds, varied.entities))
+    assert any(entity.text.isupper() for entity in varied.entities)
+    assert not varied.text.isupper()
+
+
 def facts(document):
     def words(start, end):
         return " ".join(document.text[start:end].split())

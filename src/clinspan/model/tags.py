@@ -34,6 +34,11 @@ def positions(length: int) -> list[int]:
     return [UNIT] if length == 1 else [BEGIN, *[INSIDE] * (length - 2), LAST]
 
 
+def token_weights(places: NDArray[np.int64], pooling: str) -> NDArray[np.float64]:
+    """How much a token counts in its span's attributes, by its place in the span from 0."""
+    return 1 / (places + 1) if pooling == "leading" else np.ones(len(places))
+
+
 def to_tags(spans: Iterable[Span], length: int) -> NDArray[np.int64]:
     tags = np.zeros(length, dtype=np.int64)
     for start, end, kind in spans:

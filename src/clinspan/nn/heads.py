@@ -1,5 +1,6 @@
 """The heads of one scheme: entities, each attribute, and relations."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,7 +9,7 @@ from clinspan.core.scheme import Attribute, Scheme
 from clinspan.model.backend import output_names
 from clinspan.model.recipe import Recipe
 from clinspan.model.recipe.tables import AttributeConfig
-from clinspan.model.tags import OUTSIDE, attribute_tags, tag_count
+from clinspan.model.tags import OUTSIDE, attribute_tags, tag_count, token_weights
 from clinspan.nn.batch import UNKNOWN, Targets
 from clinspan.nn.crf import CRF
 from clinspan.nn.relations import RelationHead
@@ -21,7 +22,7 @@ class AttributeHead(nn.Module):
 
     def __init__(self, width: int, entity_tags: int, attribute: Attribute, config: AttributeConfig) -> None:
         super().__init__()
-        self.kind = config.head
+        self.kind, self.pooling = config.head, config.pooling
         self.weight = config.weight
         table = attribute_tags(len(attribute.values), prefixed=config.prefixed, tag_default=config.tag_default)
         self.register_buffer("value_tags", torch.from_numpy(table[0].copy()), persistent=False)
@@ -42,8 +43,10 @@ class AttributeHead(nn.Module):
         if self.kind == "softmax":
             return functional.cross_entropy(scores.transpose(1, 2), tags, ignore_index=UNKNOWN, reduction="sum")
         row, start, end = targets.spans.unbind(1)
-        sums = functional.pad(scores[..., self.value_tags].cumsum(1), (0, 0, 1, 0))  # [batch, 1 + tokens, values]
-        means = (sums[row, end] - sums[row, start]) / (end - start).unsqueeze(1)
+        by_place = torch.from_numpy(token_weights(np.arange(scores.shape[1]), self.pooling)).to(scores)
+        places = torch.arange(scores.shape[1], device=scores.device) - start.unsqueeze(1)  # [spans, tokens]
+        weights = by_place[places] * ((places >= 0) & (places < (end - start).unsqueeze(1)))
+        means = (scores[..., self.value_tags][row] * weights.unsqueeze(2)).sum(1) / weights.sum(1, keepdim=True)
         return functional.cross_entropy(means, targets.span_values[:, index], ignore_index=UNKNOWN, reduction="sum")
 
 

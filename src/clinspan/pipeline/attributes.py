@@ -11,7 +11,7 @@ from clinspan.model.backend import Backend, attribute_output
 from clinspan.model.calibration import DIGITS
 from clinspan.model.decoding import Floats
 from clinspan.model.recipe.tables import AttributeConfig
-from clinspan.model.tags import OUTSIDE, attribute_tags, positions
+from clinspan.model.tags import OUTSIDE, attribute_tags, positions, token_weights
 from clinspan.pipeline.context import Context, SchemeModel
 
 
@@ -82,7 +82,7 @@ class _Pooler:
 
     def __init__(self, backend: Backend, head: str, values: int, config: AttributeConfig) -> None:
         self._tags = attribute_tags(values, prefixed=config.prefixed, tag_default=config.tag_default)
-        self._averages = config.head == "span"
+        self._pooling = config.pooling if config.head == "span" else None
         self._transitions = backend.table(f"{head}.crf.transitions")
         forcing = backend.table(f"{head}.forcing")
         # The extra last row serves the entity tag -1: an unknown label acts as the average one.
@@ -99,5 +99,8 @@ class _Pooler:
             lasts = spans.firsts + spans.lengths - 1
             terms += self._transitions[before, tags]
             terms[lasts] += self._transitions[tags[lasts], OUTSIDE]
-        totals = np.add.reduceat(terms, spans.firsts)
-        return totals / spans.lengths[:, None] if self._averages else totals
+        if self._pooling is None:
+            return np.add.reduceat(terms, spans.firsts)
+        places = np.arange(len(terms)) - np.repeat(spans.firsts, spans.lengths)
+        weights = token_weights(places, self._pooling)[:, None]
+        return np.add.reduceat(terms * weights, spans.firsts) / np.add.reduceat(weights, spans.firsts)

@@ -81,7 +81,8 @@ class Augmenter:
             mention = term.upper() if shouted else term[0].upper() + term[1:] if mention[0].isupper() else term
         elif random.random() < self._config.swap:
             mention = random.choice(self._mentions[entity.label])
-        return mention.upper() if random.random() < self._config.recase / 6 else mention
+        chance = self._config.recase / 6 + self._config.stress
+        return mention.upper() if random.random() < chance else mention
 
     def _retype(self, document: Document, random: Random) -> Document:
         """Changes of the same length, under which the offsets stand."""

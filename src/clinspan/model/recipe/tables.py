@@ -53,6 +53,8 @@ class AttributeConfig(Table):
     """BILOU tags in place of one tag for each value."""
     tag_default: bool = True
     """False tags an attribute's default value as O, so that only the unusual values are spans."""
+    pooling: Literal["mean", "leading"] = "mean"
+    """Under "leading" the span head weighs a span's nth token by 1/n: a cue within a long span does not govern it."""
     stretch: NonNegativeInt = 0
     """The span head also learns each mention with up to so many of the words after it, as other tools mark spans."""
     weight: NonNegativeFloat = 1.0
@@ -131,9 +133,11 @@ class TrainingConfig(Table):
 
 
 class AugmentConfig(Table):
-    """Each is a chance: for a document in an epoch, or for `swap`, `invent` and `terms`, for an entity."""
+    """Each is a chance: for a document in an epoch, or for `stress`, `swap`, `invent` and `terms`, for an entity."""
 
     recase: Share = 0.0
+    stress: Share = 0.0
+    """A mention in capitals. A sixth of `recase` adds to it."""
     rewrap: Share = 0.0
     join: Share = 0.0
     swap: Share = 0.0
