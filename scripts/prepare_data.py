@@ -70,19 +70,14 @@ def main() -> None:
     output.mkdir(parents=True, exist_ok=True)
 
     texts = {note["id"]: note["text"] for note in read_lines(data / "text/eye-clinic.jsonl.gz")}
-    sample = []
     for path in sorted((ROOT / "annotations").glob("eye-clinic-*.jsonl")):
-        notes = [note | {"text": texts[note["id"]]} for note in read_lines(path)]
-        write_lines(output / path.name, notes)
-        sample += notes[::6]
+        write_lines(output / path.name, [note | {"text": texts[note["id"]]} for note in read_lines(path)])
 
     redone = {note["id"]: note for note in read_lines(ROOT / "annotations/notes-train.jsonl")}
     without_sizes = {"meta": {"unannotated": ["size"]}}
     notes = read_lines(data / "notes/train.jsonl")
     notes = [note | redone.get(note["id"], without_sizes) for note in notes]
     write_lines(output / "notes.jsonl", notes)
-    # A short stage on new data reads this too, so that the model does not drift from the rest.
-    write_lines(output / "sample.jsonl", sample + notes[::8])
 
     usable = {
         (label, term)

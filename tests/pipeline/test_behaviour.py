@@ -9,7 +9,7 @@ from clinspan import Document, Entity
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "behaviour.py"))
 BEHAVIOURS = BENCHMARK["SUITE"]["behaviours"]
-FLOOR = 0.75
+FLOOR = 0.9
 
 
 @pytest.mark.parametrize("name", BEHAVIOURS)
