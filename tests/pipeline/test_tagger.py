@@ -34,7 +34,7 @@ def test_the_cue_is_not_part_of_the_span(tagger):
 
 def test_numbers_and_words_stay_whole(tagger):
     assert {"12.5 mg", "120/80"} <= {entity.text for entity in tagger(NOTE).entities}
-    text = " ".join([*EXAMPLES, "pseudohypoparathyroidism xfeverx painless2"])
+    text = " ".join([*EXAMPLES, "pseudohypoparathyroidism xfeverx painless pain2"])
     for entity in tagger(text).entities:
         assert not (text[entity.start - 1 : entity.start] + text[entity.end : entity.end + 1]).strip(" ").isalnum()
 
