@@ -28,6 +28,7 @@ for output in mentions.csv mentions.xlsx mentions.parquet report.html; do
   venv/bin/clinspan tag notes.csv -o "$output"
 done
 venv/bin/clinspan cohort notes.csv --define type-2-diabetes -o cohort.html
+venv/bin/clinspan tag notes.csv --model fast -o fast.csv
 venv/bin/clinspan tag --help >/dev/null
 venv/bin/python - <<'PYTHON'
 from importlib.util import find_spec

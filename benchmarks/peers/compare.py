@@ -1,8 +1,9 @@
-"""clinspan, medspaCy and a BERT pipeline on the same notes, taking turns in one run (Linux)."""
+"""clinspan's models, its first release, medspaCy and a BERT pipeline, taking turns on the same notes (Linux)."""
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,17 +26,18 @@ from clinspan.model.bundle import read_manifest
 HERE = Path(__file__).parent
 TURN = 10
 BERT = "BERT pipeline"
+FIRST, FIRST_COMMIT = "clinspan, first release", "dab32d3"
 
 
 class System:
-    def __init__(self, name: str, python: Path, terms: Path) -> None:
+    def __init__(self, name: str, python: Path, terms: Path, **variables: str) -> None:
         started = time.perf_counter()
         self._process = subprocess.Popen(
             [python, HERE / "systems.py", name, terms],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"},
+            env=os.environ | {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"} | variables,
         )
         self.seconds = self.megabytes = 0.0
         self.tag([Document("No fever.")])
@@ -70,6 +72,14 @@ def peers_python(folder: Path) -> Path:
     return python
 
 
+def first_release(folder: Path) -> str:
+    """Its source, from Git, which runs on this environment's libraries."""
+    command = ["git", "-C", HERE.parents[1], "archive", "--format=zip", "-o", folder / "first.zip", FIRST_COMMIT]
+    subprocess.run(command, check=True)
+    shutil.unpack_archive(folder / "first.zip", folder / "first")
+    return str(folder / "first" / "src")
+
+
 def dictionary(train: Path) -> dict[str, str]:
     """Each term of the training set, with its commonest label."""
     labels: dict[str, Counter[str]] = defaultdict(Counter)
@@ -91,7 +101,7 @@ def plot(points: dict[str, tuple[float, float]], path: Path) -> None:
     figure = Figure(figsize=(6, 3.4), layout="constrained")
     axes = figure.subplots()
     for name, point in points.items():
-        axes.scatter(*point, s=70, color="#0b6e99" if name == "clinspan" else "#888888", zorder=3)
+        axes.scatter(*point, s=70, color="#0b6e99" if name.startswith("clinspan") else "#888888", zorder=3)
         axes.annotate(name, point, xytext=(0, 9), textcoords="offset points", ha="center")
     axes.set(xscale="log", ylim=(0, 105), xlabel="words a CPU second", ylabel="span F1, labels ignored")
     axes.margins(x=0.2)
@@ -113,10 +123,11 @@ def main() -> None:
     words = sum(len(note.text.split()) for note in notes)
     peers = peers_python(arguments.venv)
     with tempfile.TemporaryDirectory() as folder:
-        terms = Path(folder) / "terms.json"
+        terms, own = Path(folder) / "terms.json", Path(sys.executable)
         terms.write_text(json.dumps(dictionary(arguments.data / "notes" / "train.jsonl")))
-        pythons = {"clinspan": Path(sys.executable), "medspaCy": peers, BERT: peers}
+        pythons = {"clinspan": own, "clinspan, fast": own, "medspaCy": peers, BERT: peers}
         systems = {name: System(name, python, terms) for name, python in pythons.items()}
+        systems[FIRST] = System(FIRST, own, terms, PYTHONPATH=first_release(Path(folder)))
     found: dict[str, list[Document]] = defaultdict(list)
     for start in range(0, len(notes), TURN):
         for name, system in systems.items():
@@ -135,6 +146,7 @@ def main() -> None:
         costs = f"{points[name][0]:,.0f} | {system.megabytes:,.0f} | {system.start_up:.1f}"
         print(f"| {name} | {costs} | {points[name][1]} | {' | '.join(map(str, clinical))} |")
         system.close()
+    del points[FIRST]  # it would lie on the default model's point
     plot(points, arguments.plot)
 
 

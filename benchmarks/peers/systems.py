@@ -8,6 +8,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,10 @@ System = Callable[[Record, bool], list[Record]]
 """A document, and whether its spans are given, to entities."""
 
 
-def load_clinspan(terms: dict[str, str]) -> System:
+def load_clinspan(terms: dict[str, str], model: str | None = None) -> System:
     import clinspan
 
-    tagger = clinspan.load()
+    tagger = clinspan.load(model)
     return lambda record, given: tagger(clinspan.Document.from_dict(record), keep_spans=given).to_dict()["entities"]
 
 
@@ -80,7 +81,13 @@ def peak_megabytes() -> float:
 def main() -> None:
     name, terms = sys.argv[1], json.loads(Path(sys.argv[2]).read_bytes())
     answers, sys.stdout = sys.stdout, sys.stderr
-    system = {"clinspan": load_clinspan, "medspaCy": load_medspacy, "BERT pipeline": load_bert}[name](terms)
+    system = {
+        "clinspan": load_clinspan,
+        "clinspan, fast": partial(load_clinspan, model="fast"),
+        "clinspan, first release": load_clinspan,
+        "medspaCy": load_medspacy,
+        "BERT pipeline": load_bert,
+    }[name](terms)
     for line in sys.stdin:
         request = json.loads(line)
         started = time.process_time()

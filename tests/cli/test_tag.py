@@ -10,7 +10,7 @@ import pytest
 from helpers import read_jsonl
 from rich.console import Console
 
-from clinspan.core.resources import DEFAULT_MODEL
+from clinspan.core.resources import MODELS
 from clinspan.views.terminal import show
 
 
@@ -86,7 +86,7 @@ def test_a_wrong_call_gets_one_line(cli, arguments, words):
     ],
 )
 def test_a_damaged_or_newer_model_is_refused_by_name(cli, tmp_path, name, damage, words):
-    path = shutil.copytree(DEFAULT_MODEL, tmp_path / "model") / name
+    path = shutil.copytree(MODELS["default"], tmp_path / "model") / name
     if damage:
         path.write_bytes(damage(path.read_bytes()))
     else:
@@ -106,5 +106,6 @@ def test_a_missing_extra_is_named(cli, monkeypatch, toy_corpus, tmp_path):
     assert "clinspan[train]" in result.err
 
 
-def test_the_shipped_model_keeps_to_its_size():
-    assert sum(path.stat().st_size for path in DEFAULT_MODEL.rglob("*")) < 40_000_000
+@pytest.mark.parametrize(("name", "most"), [("default", 40_000_000), ("fast", 20_000_000)])
+def test_a_shipped_model_keeps_to_its_size(name, most):
+    assert 0 < sum(path.stat().st_size for path in MODELS[name].rglob("*")) < most

@@ -9,7 +9,7 @@ from spacy.tokens import Doc, Span
 
 from clinspan import ClinspanError, Entity
 from clinspan.core.facts import Code, Section, Value
-from clinspan.core.resources import DEFAULT_MODEL
+from clinspan.core.resources import MODELS
 
 TEXTS = ["No chest pain.", "\U0001f600\r\nHer father had colon cancer.  Takes aspirin.", "", " \n"]
 FLAGS = ("is_negated", "is_uncertain", "is_hypothetical", "is_historical", "is_family")
@@ -113,7 +113,7 @@ def test_wrong_settings_are_named(tmp_path):
 
 
 def test_a_saved_pipeline_carries_its_model_to_other_processes(nlp, tmp_path):
-    model = shutil.copytree(DEFAULT_MODEL, tmp_path / "model")
+    model = shutil.copytree(MODELS["default"], tmp_path / "model")
     pipeline(model=str(model)).to_disk(tmp_path / "pipeline")
     shutil.rmtree(model)
     spacy.load(tmp_path / "pipeline").to_disk(tmp_path / "pipeline")

@@ -145,7 +145,7 @@ def _with_scheme(
     """The scheme that is named, or the model's first that fits, or else one that is drawn from the annotations."""
     from clinspan.model.bundle import read_manifest
 
-    manifest = read_manifest(model) if model else read_manifest()
+    manifest = read_manifest(model)
     entities = [entity for document in sample for entity in document.entities]
     for scheme in [manifest.scheme(name), *manifest.schemes]:
         if name or all(entity.label in scheme.labels and _has_values(scheme, entity) for entity in entities):

@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-Model = Annotated[Path | None, Option("--model", metavar="DIR", help="A model folder, in place of the default model.")]
+Model = Annotated[
+    Path | None, Option("--model", metavar="DIR", help="A model folder, or `fast`, in place of the default model.")
+]
 SchemeName = Annotated[
     str | None,
     Option("--scheme", metavar="NAME", help="The label set. The default model has clinical, case-report and disease."),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
 
-DEFAULT_MODEL = _PACKAGE / "models" / "default"
+MODELS = {name: _PACKAGE / "models" / name for name in ("default", "fast")}
 
 
 def shipped(folder: str) -> Path:

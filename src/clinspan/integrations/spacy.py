@@ -18,7 +18,6 @@ from clinspan.core.atomic import replacing
 from clinspan.core.document import Document, Entity
 from clinspan.core.errors import InputError, suggest
 from clinspan.core.meanings import Meaning
-from clinspan.core.resources import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from clinspan.pipeline.rules.file import RuleFile
@@ -53,10 +52,12 @@ class Component:
         rules: str | None = None,
         vocabulary: str | list[str] | None = None,
     ):
+        from clinspan.model.bundle import model_folder
+
         if source is not None and not keep_spans:
             raise InputError("'source' names the spans to keep: set 'keep_spans' too")
         self._scheme, self._keep_spans, self._spans_key, self._source = scheme, keep_spans, spans_key, source
-        self._folder = DEFAULT_MODEL if model is None else Path(model).resolve()
+        self._folder = model_folder(model).resolve()
         self._rules_path = None if rules is None else Path(rules).resolve()
         given = [vocabulary] if isinstance(vocabulary, str) else vocabulary or []
         self._vocabulary_paths = [Path(path).resolve() for path in given]

@@ -16,6 +16,7 @@ from clinspan.io.base import ignore
 from clinspan.io.jsonl import encode_line
 from clinspan.jobs.notes import Feed, Item
 from clinspan.jobs.workers import tag_in_order
+from clinspan.model.bundle import shipped_name
 from clinspan.pipeline.settings import Settings
 
 FORMAT = 1
@@ -31,8 +32,8 @@ class Bookmark:
     format: int = FORMAT
     input: str
     model: str
-    default_model: bool = False
-    """Whether the model is the one that came with clinspan, which an upgrade replaces."""
+    shipped: str | None = None
+    """The model's name if it came with clinspan, so that an upgrade replaces it."""
     settings: str
     digest: str = ""
     """Of the records that are done, which tells a change in an input that can only be read as it comes."""
@@ -47,7 +48,10 @@ class Bookmark:
         try:
             fields = json.loads(stored)
             refuse_newer(f"the job in {where}", fields["format"], FORMAT)
-            return cls(**{"default_model": fields["model"] == _FIRST_DEFAULT_MODEL} | fields)
+            # Releases with only one model stored whether the job used it.
+            if fields.pop("default_model", "shipped" not in fields and fields["model"] == _FIRST_DEFAULT_MODEL):
+                fields["shipped"] = "default"
+            return cls(**fields)
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{where}: the job's bookmark is damaged") from None
 
@@ -56,8 +60,8 @@ class Bookmark:
 
     def resumed_as(self, asked: Bookmark, notice: Callable[[str], None]) -> Bookmark:
         """This bookmark, for a run that is asked to do the same job."""
-        # After an upgrade the user no longer has the earlier default model, and so could not restore it.
-        if self.model != asked.model and not (self.default_model and asked.default_model):
+        # After an upgrade the user no longer has the earlier shipped model, and so could not restore it.
+        if self.model != asked.model and not (self.shipped and self.shipped == asked.shipped):
             raise _changed("the model")
         if self.settings != asked.settings:
             raise _changed("--scheme, --keep-spans, --rules or --vocabulary")
@@ -65,10 +69,10 @@ class Bookmark:
             raise _changed("the input")
         if self.model != asked.model:
             notice(
-                f"the default model has changed since the job began: the {self.notes:,} notes that are done keep "
-                "the earlier model's results, and any others get the new one's"
+                f"the {self.shipped} model has changed since the job began: the {self.notes:,} notes that are done "
+                "keep the earlier model's results, and any others get the new one's"
             )
-        return replace(self, model=asked.model, default_model=asked.default_model)
+        return replace(self, model=asked.model, shipped=asked.shipped)
 
     def after(self, items: Sequence[Item]) -> Bookmark:
         documents = [item.record for item in items if isinstance(item.record, Document)]
@@ -148,7 +152,7 @@ def run_job(
     bookmark = Bookmark(
         input=fingerprint,
         model=settings.bundle.fingerprint,
-        default_model=settings.model is None,
+        shipped=shipped_name(settings.model),
         settings=settings.fingerprint,
     )
     _fill(store, feed, lambda rest: tag_in_order(rest, settings, workers), bookmark, tally, resume, notice)

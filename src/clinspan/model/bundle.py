@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from clinspan.core.errors import ModelError, refuse_newer, suggest
-from clinspan.core.resources import DEFAULT_MODEL
+from clinspan.core.resources import MODELS
 from clinspan.core.scheme import Scheme
 from clinspan.core.version import __version__
 from clinspan.model.calibration import Calibration
@@ -67,8 +67,8 @@ class Bundle:
 
     @classmethod
     def open(cls, path: ModelPath = None) -> Bundle:
-        """A model folder, by default the shipped one, with every file checked against the manifest."""
-        folder = DEFAULT_MODEL if path is None else Path(path)
+        """A model folder or a shipped model's name, with every file checked against the manifest."""
+        folder = model_folder(path)
         manifest = read_manifest(folder)
         if WEIGHTS not in manifest.files:
             raise ModelError(f"{folder / MANIFEST} is damaged: it lists no weights")
@@ -94,12 +94,25 @@ class Bundle:
         return _digest(self.folder / MANIFEST)
 
 
-def read_manifest(folder: Path = DEFAULT_MODEL) -> Manifest:
+def shipped_name(model: ModelPath) -> str | None:
+    """Which of the package's models is meant, if any. The user's own model in a folder of that name comes first."""
+    if model is None:
+        return "default"
+    name = os.fspath(model)
+    return name if name in MODELS and not Path(name, MANIFEST).exists() else None
+
+
+def model_folder(model: ModelPath) -> Path:
+    name = shipped_name(model)
+    return MODELS[name] if name else Path(model or "")
+
+
+def read_manifest(model: ModelPath = None) -> Manifest:
+    folder = model_folder(model)
     path = folder / MANIFEST
     if not path.is_file():
-        raise ModelError(
-            f"{folder}: not a model folder ({f'it has no {MANIFEST}' if folder.is_dir() else 'no such folder'})"
-        )
+        cause = f"it has no {MANIFEST}" if folder.is_dir() else "no such folder"
+        raise ModelError(f"{folder}: not a model folder ({cause}); the shipped models are {' and '.join(MODELS)}")
     try:
         fields = json.loads(path.read_bytes())
         refuse_newer(path, fields["format"], FORMAT, ModelError)

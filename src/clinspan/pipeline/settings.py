@@ -17,7 +17,7 @@ class Settings:
     """Each field is named after its flag."""
 
     model: Path | None = None
-    """None is the default model, wherever the package is installed."""
+    """A folder or a shipped model's name. None is the default model, wherever the package is installed."""
     scheme: str | None = None
     keep_spans: bool = False
     rules: RuleFile | None = None

@@ -26,7 +26,7 @@ def load(
     vocabulary: VocabularyPaths = None,
     threads: int = 1,
 ) -> Tagger:
-    """The tagger in a model folder, by default the one that ships with clinspan.
+    """The tagger in a model folder, or one that ships with clinspan: the default, or `"fast"`.
 
     `rules` is a TOML file of your own terms, headings and cues, which overrule the model.
     `vocabulary` is your own table of codes and names or a folder from OHDSI's Athena, or a list of them.
@@ -83,5 +83,5 @@ class Tagger:
         return (self(note, scheme=scheme, keep_spans=keep_spans) for note in notes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        model = self._settings.model
-        return partial(Tagger, threads=self._threads), (replace(self._settings, model=model and model.resolve()),)
+        folder = self._settings.model and self._settings.bundle.folder.resolve()
+        return partial(Tagger, threads=self._threads), (replace(self._settings, model=folder),)
