@@ -102,7 +102,7 @@ def plot(points: dict[str, tuple[float, float]], path: Path) -> None:
     axes = figure.subplots()
     for name, point in points.items():
         axes.scatter(*point, s=70, color="#0b6e99" if name.startswith("clinspan") else "#888888", zorder=3)
-        axes.annotate(name, point, xytext=(0, 9), textcoords="offset points", ha="center")
+        axes.annotate(name.removeprefix("clinspan, "), point, xytext=(0, 9), textcoords="offset points", ha="center")
     axes.set(xscale="log", ylim=(0, 105), xlabel="words a CPU second", ylabel="span F1, labels ignored")
     axes.margins(x=0.2)
     axes.grid(alpha=0.3)
