@@ -4,7 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
-from matplotlib.figure import Figure
+from peers.scatter import save_scatter
 
 import clinspan
 from clinspan.evaluation.report import score
@@ -14,16 +14,7 @@ MEASURES = ("entities", "present", "relations")
 
 
 def plot(points: dict[str, tuple[float, float]], path: Path) -> None:
-    figure = Figure(figsize=(6, 3.4), layout="constrained")
-    axes = figure.subplots()
-    for name, point in points.items():
-        axes.scatter(*point, s=70, color="#0b6e99", zorder=3)
-        axes.annotate(name, point, xytext=(0, 9), textcoords="offset points", ha="center")
-    axes.set(xlabel="words a CPU second", ylabel="mean F1")
-    axes.margins(0.2)
-    axes.grid(alpha=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
+    save_scatter(points, path, ylabel="mean F1")
 
 
 def main() -> None:

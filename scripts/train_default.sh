@@ -37,7 +37,7 @@ done
 # A file that is named twice has twice the weight.
 again=()
 for path in "$root"/corpus/exports/*-[34].jsonl; do again+=(--train "clinical=$path"); done
-# BC5CDR is a further signal for the encoder. The last stage does not name it, and so drops its head.
+# BC5CDR is a further signal for the encoder. Stage 3 does not name it, and so drops its head.
 unfinished=(
   --train "bc5cdr=$data/bc5cdr/CDR_TrainingSet.PubTator.txt" --set 'schemes.bc5cdr.relations=[]'
   --set export=float --set training.decay=0

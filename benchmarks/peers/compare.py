@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
+from scatter import save_scatter
 
 from clinspan import Document
 from clinspan.evaluation.pairing import bare_spans
@@ -98,16 +98,8 @@ def unlabelled(documents: Sequence[Document]) -> list[Document]:
 
 
 def plot(points: dict[str, tuple[float, float]], path: Path) -> None:
-    figure = Figure(figsize=(6, 3.4), layout="constrained")
-    axes = figure.subplots()
-    for name, point in points.items():
-        axes.scatter(*point, s=70, color="#0b6e99" if name.startswith("clinspan") else "#888888", zorder=3)
-        axes.annotate(name.removeprefix("clinspan, "), point, xytext=(0, 9), textcoords="offset points", ha="center")
-    axes.set(xscale="log", ylim=(0, 105), xlabel="words a CPU second", ylabel="span F1, labels ignored")
-    axes.margins(x=0.2)
-    axes.grid(alpha=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
+    labelled = {name.removeprefix("clinspan, "): point for name, point in points.items()}
+    save_scatter(labelled, path, grey=("medspaCy", BERT), xscale="log", ylim=(0, 105), ylabel="span F1, labels ignored")
 
 
 def main() -> None:
