@@ -1,4 +1,4 @@
-"""Write the pretraining text of the two domains, equal in words, and word vectors that stand in for GloVe.
+"""Write the case reports to pretrain on, and word vectors that stand in for GloVe.
 
 A document that shares a run of ten words with dev or test text of any corpus that the plans score is left out.
 """
@@ -31,11 +31,9 @@ def runs(text: str) -> Iterator[tuple[str, ...]]:
     return zip(*(words[start:] for start in range(RUN)), strict=False)
 
 
-def unseen_texts(path: Path, held_out: set[tuple[str, ...]], limit: int | None) -> tuple[list[str], dict[str, int]]:
+def unseen_texts(path: Path, held_out: set[tuple[str, ...]]) -> tuple[list[str], dict[str, int]]:
     texts, census = [], {"documents": 0, "words": 0, "overlapping": 0}
     for document in read_documents([path]):
-        if limit and census["words"] >= limit:
-            break
         if held_out.isdisjoint(runs(document.text)):
             texts.append(document.text)
             census["documents"] += 1
@@ -58,15 +56,14 @@ def main() -> None:
     held_out = {run for document in read_documents(scored) for run in runs(document.text)}
 
     census: dict[str, dict[str, int]] = {}
-    for name in ("case-reports", "pmc-trials"):
-        limit = census["case-reports"]["words"] if census else None
-        texts, census[name] = unseen_texts(data / f"text/{name}.jsonl.gz", held_out, limit)
+    for name in ("case-reports", "codiesp"):
+        texts, census[name] = unseen_texts(data / f"text/{name}.jsonl.gz", held_out)
         (output / f"{name}.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
 
     # GloVe has seen no case reports to speak of, so neither do its stand-ins.
     with (output / "vector-text.tok").open("w", encoding="utf-8") as file:
         for name in ("medquad", "pmc-trials"):
-            texts, census[f"vectors: {name}"] = unseen_texts(data / f"text/{name}.jsonl.gz", held_out, None)
+            texts, census[f"vectors: {name}"] = unseen_texts(data / f"text/{name}.jsonl.gz", held_out)
             for text in texts:
                 print(*(spellings(word)[-1] for word in tokenize(text).words if word not in BREAKS), file=file)
     model = Word2Vec(corpus_file=file.name, vector_size=100, min_count=3, sample=1e-4, sg=1, epochs=3, workers=1)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prepare the text, pretrain five language models and run full.toml into results/.
+# Prepare the text, pretrain three language models and run full.toml into results/.
 # After an interruption the same command resumes.
 # Usage: experiments/contextual/run.sh DATA WORK
 set -euo pipefail
@@ -9,11 +9,9 @@ mkdir -p "${2:?name a working folder}" "$here/results/pretraining"
 cd "$2"
 
 # The limits are in tokens, so that a model is the same on a slow machine and a finished one is not trained on.
-declare -A tokens=([flair]=1500000 [elmo]=3000000 [masked]=1000000)
-
 pretrain() {
-  python -m clinspan pretrain "$1" "$2.jsonl" -o "$1-$2" --tokens "${tokens[$1]}" --set dropout=0.1
-  cp "$1-$2/report.json" "$here/results/pretraining/$1-$2.json"
+  python -m clinspan pretrain "$1" "${@:3}" -o "$1-case-reports" --tokens "$2" --set dropout=0.1
+  cp "$1-case-reports/report.json" "$here/results/pretraining/$1-case-reports.json"
 }
 
 experiment() {
@@ -22,16 +20,10 @@ experiment() {
 
 [[ -e text.json ]] || python "$here/../prepare.py" "$data" .
 cp text.json "$here/results/pretraining"
-pretrain masked case-reports
-experiment --only '*/transformer*'
 experiment --only '*/vectors'
-for kind in flair elmo; do
-  pretrain "$kind" case-reports
-  experiment --only "*/$kind" --only "*/$kind-untrained"
-done
-experiment --only '*/character-cnn' --only '*/multi-task'
-for kind in flair elmo; do
-  pretrain "$kind" pmc-trials
-  experiment --only "*/$kind-trials"
-done
+pretrain flair 8000000 case-reports.jsonl codiesp.jsonl
+experiment --only '*/flair*'
+pretrain elmo 9000000 case-reports.jsonl codiesp.jsonl
+experiment --only '*/elmo*'
+pretrain masked 1000000 case-reports.jsonl
 experiment
