@@ -21,9 +21,9 @@ experiment() {
 [[ -e text.json ]] || python "$here/../prepare.py" "$data" .
 cp text.json "$here/results/pretraining"
 experiment --only '*/vectors'
-pretrain flair 8000000 case-reports.jsonl codiesp.jsonl
+pretrain flair 8600000 case-reports.jsonl codiesp.jsonl --set patience=10
 experiment --only '*/flair*'
-pretrain elmo 9000000 case-reports.jsonl codiesp.jsonl
+pretrain elmo 14600000 case-reports.jsonl codiesp.jsonl --set patience=10
 experiment --only '*/elmo*'
 pretrain masked 1000000 case-reports.jsonl
 experiment
