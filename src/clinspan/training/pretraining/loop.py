@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -18,16 +18,15 @@ from clinspan.core.errors import InputError
 from clinspan.training.checkpoint import Checkpoint
 from clinspan.training.pretraining.corpus import SpooledText
 from clinspan.training.pretraining.objective import Objective, Passages
+from clinspan.training.pretraining.progress import PretrainingProgress
 from clinspan.training.pretraining.settings import PretrainingSettings
 from clinspan.training.schedule import share_of_peak
 
 CHECKPOINT = "checkpoint.safetensors"
 
-_ANNEALINGS = 4
 _FIRST_CHECK_STEPS = 20
 _MIN_CHECK_STEPS = 50
 _HELD_OUT_PASSAGES = 64
-_LEAST_GAIN = 0.001
 _SAVE_EVERY_SECONDS = 15
 _SAVING_SHARE = 0.02
 
@@ -38,22 +37,6 @@ class Limits:
     """Of training in this call."""
     tokens: int | None = None
     """Read by the model in all calls together."""
-
-
-@dataclass
-class PretrainingProgress:
-    steps: int = 0
-    passages: int = 0
-    seconds: float = 0.0
-    annealings: int = 0
-    stale: int = 0
-    """Measurements since the last gain or annealing."""
-    checks: list[dict[str, float]] = field(default_factory=list)
-    """Each with its `steps`, `tokens` and held-out `perplexity`."""
-
-    @property
-    def best(self) -> dict[str, float]:
-        return min(self.checks, key=lambda check: check["perplexity"])
 
 
 class Loop:
@@ -94,7 +77,7 @@ class Loop:
             by_time = (progress.seconds - earlier) / 60 / (limits.minutes or math.inf)
             return max(self._mean(by_time), progress.steps * self._step_tokens / (limits.tokens or math.inf))
 
-        while done() < 1 and progress.annealings < _ANNEALINGS:
+        while done() < 1 and not progress.converged:
             self._read_passages(done)
             last = progress.checks[-1]["steps"]
             if progress.steps - last >= min(max(last, _FIRST_CHECK_STEPS), self._check_every):
@@ -103,7 +86,7 @@ class Loop:
                 self._save()
         if progress.steps > progress.checks[-1]["steps"]:
             self._check()
-        return "the limit was reached" if progress.annealings < _ANNEALINGS else "held-out perplexity no longer falls"
+        return "held-out perplexity no longer falls" if progress.converged else "the limit was reached"
 
     def _read_passages(self, done: Callable[[], float]) -> None:
         """One batch of passages, from a zero state."""
@@ -139,21 +122,14 @@ class Loop:
     def _check(self) -> None:
         """Measure, keep the model if it is the best so far, and anneal if it has stopped gaining."""
         progress, perplexity = self.progress, self._perplexity()
-        best = progress.best["perplexity"] if progress.checks else math.inf
+        if (not progress.checks or perplexity < progress.best["perplexity"]) and self._accelerator.is_main_process:
+            self._objective.save(self._folder)
         tokens = round(progress.steps * self._step_tokens)
-        progress.checks.append({"steps": progress.steps, "tokens": tokens, "perplexity": perplexity})
         self._say(
             f"step {progress.steps:,}, {tokens:,} tokens, {progress.seconds / 60:.1f} min: "
             f"held-out perplexity {perplexity:,.2f} per {self._objective.unit}"
         )
-        if perplexity < best and self._accelerator.is_main_process:
-            self._objective.save(self._folder)
-        if perplexity < best * (1 - _LEAST_GAIN):
-            progress.stale = 0
-        elif progress.steps >= self._check_every:
-            progress.stale += 1
-        if progress.stale >= self._settings.patience:
-            progress.stale, progress.annealings = 0, progress.annealings + 1
+        if progress.record(perplexity, tokens, self._settings, self._check_every):
             self._say(f"no gain: the learning rate is divided by {self._settings.anneal:g}")
         self._save()
 
