@@ -36,12 +36,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of corpora")
     parser.add_argument("output", type=Path, help="a folder for the results, which hold the eye clinic's text")
+    parser.add_argument("--seed", type=int, default=0, help="another seed draws other notes")
     arguments = parser.parse_args()
     held_out = held_out_runs(arguments.data)
     texts: dict[str, list[dict[str, str]]] = {}
     for source, shares in WORDS.items():
         notes = read_lines(arguments.data / f"text/{source}.jsonl.gz")
-        Random(0).shuffle(notes)
+        Random(arguments.seed).shuffle(notes)
         unseen = (without(held_out, note["text"]) for note in notes)
         for scheme, most in shares.items():
             words = 0
