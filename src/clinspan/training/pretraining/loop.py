@@ -122,7 +122,7 @@ class Loop:
     def _check(self) -> None:
         """Measure, keep the model if it is the best so far, and anneal if it has stopped gaining."""
         progress, perplexity = self.progress, self._perplexity()
-        if (not progress.checks or perplexity < progress.best["perplexity"]) and self._accelerator.is_main_process:
+        if perplexity < progress.lowest_perplexity and self._accelerator.is_main_process:
             self._objective.save(self._folder)
         tokens = round(progress.steps * self._step_tokens)
         self._say(

@@ -26,17 +26,20 @@ class PretrainingProgress:
         return min(self.checks, key=lambda check: check["perplexity"])
 
     @property
+    def lowest_perplexity(self) -> float:
+        return self.best["perplexity"] if self.checks else math.inf
+
+    @property
     def converged(self) -> bool:
         return self.annealings >= _ANNEALINGS
 
     def record(self, perplexity: float, tokens: int, settings: PretrainingSettings, check_every: int) -> bool:
         """Add a measurement, and tell whether it ends a plateau that anneals the rate."""
-        best = self.best["perplexity"] if self.checks else math.inf
-        self.checks.append({"steps": self.steps, "tokens": tokens, "perplexity": perplexity})
-        if perplexity < best * (1 - _LEAST_GAIN):
+        if perplexity < self.lowest_perplexity * (1 - _LEAST_GAIN):
             self.stale = 0
         elif self.steps >= check_every:
             self.stale += 1
+        self.checks.append({"steps": self.steps, "tokens": tokens, "perplexity": perplexity})
         # Gains shrink as a run grows, until those of a fixed number of steps are lost in the noise. Where nothing
         # else lowers the rate that is the time to anneal, but a run that decays waits for a plateau of its own scale.
         least_steps = _PLATEAU_SHARE * self.steps if settings.decay else 0
